@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.18)
+project(gr-amcdistill LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+option(AMCDISTILL_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT SKBUILD AND NOT Python_EXECUTABLE)
+  execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/find-python
+                  OUTPUT_VARIABLE Python_EXECUTABLE OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+add_subdirectory(lib)
+
+if(SKBUILD)
+  set(package_dir gr_amcdistill)
+else()
+  include(cmake/install_module.cmake)
+endif()
+install(TARGETS _native LIBRARY DESTINATION ${package_dir})
+install(DIRECTORY grc DESTINATION ${package_dir})

@@ -1,0 +1,13 @@
+// Compiled once for each instruction set, under the name that KERNEL_TABLE gives.
+#include "kernels.h"
+
+#include "channel.h"
+#include "filter.h"
+#include "likelihood.h"
+
+namespace amc {
+
+extern const Kernels KERNEL_TABLE;
+const Kernels KERNEL_TABLE = {likelihood, filter, fade, add_noise};
+
+}  // namespace amc

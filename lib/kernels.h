@@ -1,0 +1,91 @@
+// The hot loops, as plain functions over plain memory. dispatch.cpp picks one table at run time.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace amc {
+
+using Sample = std::complex<float>;
+using Index = std::int64_t;
+
+// Every pairing of an I level with a Q level is a point.
+struct Rectangle {
+    std::vector<float> i_levels, q_levels;
+};
+
+// A constellation as likelihood/layout.py arranges it.
+struct Constellation {
+    std::vector<Sample> points;  // those inside the folded region come first
+    std::vector<float> gaps;     // ascending: how much farther (squared) than the nearest, at least
+    Index inside;
+    bool mirror_axes, mirror_diagonal;
+    std::vector<Rectangle> rectangles;  // if any, they hold the same points in fewer terms
+};
+
+struct LikelihoodJob {
+    const Sample* symbols;
+    Index count;
+    double noise_variance;
+    const Constellation* const* classes;
+    Index class_count;
+    double* log_sums;      // [classes]: the sum over symbols of log sum_j exp(-|r - s_j|^2 / N0)
+    const float* weights;  // [classes], or null when no gradient is wanted
+    Sample* gradient;      // [count], of the weighted sum over classes, as d/dI + j d/dQ
+};
+
+// output[k] = sum_n input[n] h(start + k step - n), with zeros beyond the input's ends.
+struct FilterJob {
+    const Sample* input;
+    Index input_count;
+    const float* bank;  // [phases, taps, 2]: each tap twice, for I and Q
+    Index phases, taps;
+    double start, step;
+    Sample* output;
+    Index output_count;
+};
+
+constexpr Index kTapMultiple = 8;  // one AVX-512 vector of complex samples
+constexpr Index kRays = 32;        // sinusoids in each path's gain
+constexpr Index kDelayTaps = 8;
+
+// Part of one frame through several paths whose gains are sums of sinusoids.
+struct FadeJob {
+    const Sample* input;  // readable as far back as the longest delay
+    Index count, offset;  // offset: how far into its frame the input starts
+    Index paths;
+    const Index* first_taps;  // [paths]
+    const float* delay_taps;  // [paths, kDelayTaps]
+    const float* amplitudes;  // [paths, kRays]
+    const float* turns;       // [paths, kRays], at the frame's start
+    const float* rates;       // [paths, kRays], turns a sample
+    Sample* output;
+};
+
+// Part of one frame, turned, scaled and with noise added.
+struct NoiseJob {
+    const Sample* input;
+    Index count, offset;
+    std::uint64_t key, frame;  // the noise depends on these and the offset alone
+    double turns, rate;
+    float gain, noise_deviation;
+    Sample* output;
+};
+
+struct Kernels {
+    void (*likelihood)(const LikelihoodJob&);
+    void (*filter)(const FilterJob&);
+    void (*fade)(const FadeJob&);
+    double (*add_noise)(const NoiseJob&);  // returns the energy of the output without its noise
+};
+
+// The likelihood in double precision, for values whose squares leave the range of a float.
+void likelihood_wide(const LikelihoodJob& job);
+
+const Kernels& kernels();
+std::vector<std::string> instruction_sets();  // those that this processor runs, fastest first
+void use_instruction_set(const std::string& name);
+
+}  // namespace amc

@@ -1,0 +1,157 @@
+// Python's view of the kernels: arrays in and out, shapes checked, the GIL released.
+#include <pybind11/complex.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cmath>
+#include <optional>
+
+#include "kernels.h"
+
+namespace py = pybind11;
+using namespace amc;
+
+namespace {
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Output = py::array_t<Sample, py::array::c_style>;
+
+// A run of samples inside one frame. The fields are those of PIECE in signals/channel.py.
+struct Piece {
+    Index start, count, offset, frame;
+    double turns, rate, gain, noise_deviation;
+};
+
+void require(bool condition, const char* message) {
+    if (!condition) throw py::value_error(message);
+}
+
+bool has_shape(const py::array& array, std::initializer_list<Index> shape) {
+    return array.ndim() == static_cast<Index>(shape.size()) &&
+           std::equal(shape.begin(), shape.end(), array.shape());
+}
+
+void require_inside(const Array<Piece>& pieces, Index size) {
+    for (Index n = 0; n < pieces.size(); ++n) {
+        const Piece& p = pieces.data()[n];
+        require(p.start >= 0 && p.count >= 0 && p.offset >= 0 && p.count <= size - p.start,
+                "a piece lies outside the samples");
+    }
+}
+
+Constellation make_constellation(
+    std::vector<Sample> points, std::vector<float> gaps, Index inside, bool mirror_axes,
+    bool mirror_diagonal,
+    const std::vector<std::pair<std::vector<float>, std::vector<float>>>& rectangles) {
+    require(gaps.size() == points.size() && inside > 0 && inside <= Index(points.size()),
+            "the layout does not fit the points");
+    Constellation result{std::move(points), std::move(gaps), inside,
+                         mirror_axes,       mirror_diagonal, {}};
+    for (const auto& [i, q] : rectangles) result.rectangles.push_back({i, q});
+    return result;
+}
+
+py::tuple log_sums(const Array<Sample>& symbols, const Array<double>& noise_variance,
+                   const std::vector<const Constellation*>& classes,
+                   const std::optional<Array<float>>& weights) {
+    require(symbols.ndim() == 2, "symbols must be [frames, T]");
+    const Index frames = symbols.shape(0), count = symbols.shape(1), K = classes.size();
+    require(has_shape(noise_variance, {frames}), "noise_variance must be [frames]");
+    require(!weights || has_shape(*weights, {frames, K}), "weights must be [frames, K]");
+    Array<double> sums({frames, K});
+    Output gradient({frames, weights ? count : 0});
+    {
+        py::gil_scoped_release unlocked;
+        for (Index f = 0; f < frames; ++f) {
+            kernels().likelihood({symbols.data() + f * count, count, noise_variance.data()[f],
+                                  classes.data(), K, sums.mutable_data() + f * K,
+                                  weights ? weights->data() + f * K : nullptr,
+                                  weights ? gradient.mutable_data() + f * count : nullptr});
+        }
+    }
+    return py::make_tuple(sums, gradient);
+}
+
+Output filter_at(const Array<Sample>& rows, const Array<float>& bank, const Array<double>& starts,
+                 const Array<double>& steps, Index count) {
+    require(rows.ndim() == 2 && count >= 0, "samples must be [rows, n]");
+    const Index row_count = rows.shape(0), length = rows.shape(1);
+    require(has_shape(starts, {row_count}) && has_shape(steps, {row_count}),
+            "each row needs a start and a step");
+    require(bank.ndim() == 3 && __builtin_popcountll(bank.shape(0)) == 1 &&
+                bank.shape(1) % kTapMultiple == 0 && bank.shape(2) == 2,
+            "the bank must be [a power of two, a multiple of 8, 2]");
+    for (Index r = 0; r < row_count; ++r) {
+        require(std::abs(starts.data()[r]) + std::abs(steps.data()[r]) * count < 1e12,
+                "times must be finite");
+    }
+    Output output({row_count, count});
+    {
+        py::gil_scoped_release unlocked;
+        for (Index r = 0; r < row_count; ++r) {
+            kernels().filter({rows.data() + r * length, length, bank.data(), bank.shape(0),
+                              bank.shape(1), starts.data()[r], steps.data()[r],
+                              output.mutable_data() + r * count, count});
+        }
+    }
+    return output;
+}
+
+void fade(const Array<Sample>& input, const Array<Piece>& pieces, const Array<Index>& first_taps,
+          const Array<float>& delay_taps, const Array<float>& amplitudes, const Array<float>& turns,
+          const Array<float>& rates, Output& output) {
+    const Index history = input.size() - output.size(), paths = first_taps.size();
+    require_inside(pieces, output.size());
+    require(has_shape(delay_taps, {paths, kDelayTaps}) && has_shape(amplitudes, {paths, kRays}) &&
+                has_shape(turns, {pieces.size(), paths, kRays}) &&
+                has_shape(rates, {pieces.size(), paths, kRays}),
+            "the paths' arrays do not fit each other");
+    for (Index path = 0; path < paths; ++path) {
+        const Index first = first_taps.data()[path];
+        require(first >= 0 && first + kDelayTaps <= history, "a delay reaches past the history");
+    }
+    Sample* faded = output.mutable_data();
+    py::gil_scoped_release unlocked;
+    for (Index n = 0; n < pieces.size(); ++n) {
+        const Piece& p = pieces.data()[n];
+        kernels().fade({input.data() + history + p.start, p.count, p.offset, paths,
+                        first_taps.data(), delay_taps.data(), amplitudes.data(),
+                        turns.data() + n * paths * kRays, rates.data() + n * paths * kRays,
+                        faded + p.start});
+    }
+}
+
+py::tuple add_noise(const Array<Sample>& input, const Array<Piece>& pieces, std::uint64_t key) {
+    require_inside(pieces, input.size());
+    Output output(input.size());
+    Array<double> energies(pieces.size());
+    {
+        py::gil_scoped_release unlocked;
+        for (Index n = 0; n < pieces.size(); ++n) {
+            const Piece& p = pieces.data()[n];
+            energies.mutable_data()[n] = kernels().add_noise(
+                {input.data() + p.start, p.count, p.offset, key,
+                 static_cast<std::uint64_t>(p.frame), p.turns, p.rate, static_cast<float>(p.gain),
+                 static_cast<float>(p.noise_deviation), output.mutable_data() + p.start});
+        }
+    }
+    return py::make_tuple(output, energies);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+    PYBIND11_NUMPY_DTYPE(Piece, start, count, offset, frame, turns, rate, gain, noise_deviation);
+    module.attr("TAP_MULTIPLE") = kTapMultiple;
+    module.attr("DELAY_TAPS") = kDelayTaps;
+    module.attr("RAYS") = kRays;
+    py::class_<Constellation>(module, "Constellation").def(py::init(&make_constellation));
+    module.def("log_sums", &log_sums);
+    module.def("filter_at", &filter_at);
+    module.def("fade", &fade);
+    module.def("add_noise", &add_noise);
+    module.def("instruction_sets", &instruction_sets);
+    module.def("use_instruction_set", &use_instruction_set);
+}

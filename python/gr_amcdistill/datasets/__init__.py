@@ -1,0 +1,1 @@
+"""Scenarios, likelihood labels, and the store that holds labelled frames on disk."""

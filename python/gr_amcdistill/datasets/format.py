@@ -1,0 +1,81 @@
+"""What a dataset folder holds. docs/formats.md describes it for users."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gr_amcdistill.errors import AmcError, check_choice, check_whole
+from gr_amcdistill.inference.model_file import INPUT_KINDS, check_labels
+from gr_amcdistill.signals.transmitter import MAX_FRAME_LENGTH
+
+FORMAT_VERSION = 1
+HEADER_NAME = "dataset.json"
+ARRAYS = ("labels", "posteriors", "parameters")
+
+
+@dataclass
+class Header:
+    labels: tuple[str, ...]
+    frame_length: int
+    input_kind: str = "samples"
+    sample_rate: float | None = None
+    source: dict[str, Any] = field(default_factory=dict)  # the scenario and seed, where they are known
+
+    def __post_init__(self) -> None:
+        self.labels = check_labels(self.labels)
+        self.frame_length = check_whole("frame_length", self.frame_length, 16, MAX_FRAME_LENGTH)
+        self.input_kind = check_choice("input kind", self.input_kind, INPUT_KINDS)
+        self.source = dict(self.source)
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1)
+
+
+@dataclass
+class Batch:
+    """Labelled frames, one row each."""
+
+    frames: np.ndarray  # complex64 [n, frame_length]
+    twins: np.ndarray  # the frames without fading; the same object as `frames` if none faded
+    labels: np.ndarray  # int16 [n], the true classes
+    posteriors: np.ndarray  # float32 [n, K], the likelihood's labels; one-hot where it has none
+    parameters: np.ndarray  # structured [n]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Batch":
+        frames = self.frames[rows]
+        twins = frames if self.twins is self.frames else self.twins[rows]
+        return Batch(frames, twins, self.labels[rows], self.posteriors[rows], self.parameters[rows])
+
+
+def shard_file(folder: Path, number: int, ending: str) -> Path:
+    return folder / f"shard-{number:05d}.{ending}"
+
+
+def finished_shards(folder: Path) -> int:
+    """How many shards there are. A shard's `.sigmf-meta` is written last, and makes it count."""
+    count = sum(1 for _ in folder.glob("shard-*[0-9].sigmf-meta"))
+    for number in range(count):
+        if not (path := shard_file(folder, number, "sigmf-meta")).exists():
+            raise AmcError(f"{path} is missing, though later shards exist.")
+    return count
+
+
+def read_header(folder: Path) -> Header:
+    path = folder / HEADER_NAME
+    if not path.is_file():
+        cause = f"it has no {HEADER_NAME}" if folder.exists() else "it does not exist"
+        raise AmcError(f"{folder} is not a dataset: {cause}. Make one with `amcdistill capture`.")
+    try:
+        fields = dict(json.loads(path.read_bytes()))
+        version = fields.pop("format_version", None)
+        if version == FORMAT_VERSION:
+            return Header(**fields)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise AmcError(f"{path} is damaged: {error}") from None
+    raise AmcError(f"{folder} has dataset format {version}, and this release reads {FORMAT_VERSION}. Upgrade gr-amcdistill.")

@@ -1,0 +1,1 @@
+"""The contract of a model file, and running one in ONNX Runtime."""

@@ -1,0 +1,77 @@
+"""One ONNX model, run on frames that are already in its form."""
+
+import os
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gr_amcdistill.errors import AmcError
+from gr_amcdistill.inference.model_file import read_info
+from gr_amcdistill.inference.runtime import open_session
+from gr_amcdistill.likelihood import softmax
+from gr_amcdistill.models import find_model
+from gr_amcdistill.signals.labels import parse_labels
+
+MAX_MODEL_BYTES = 2**30
+_BATCH_SAMPLES = 2**15  # small enough that a layer's output stays in the processor's cache
+
+
+class Classifier:
+    """`model` is a shipped model's name or a path. `classes` restricts the candidates."""
+
+    def __init__(self, model: str | os.PathLike[str] = "paper-awgn", classes: str | Iterable[str] | None = None) -> None:
+        self.path = find_model(model)
+        if self.path.stat().st_size > MAX_MODEL_BYTES:
+            raise AmcError(f"{self.path} is over the limit of 1 GiB for a model.")
+        content = self.path.read_bytes()
+        try:
+            self._session = open_session(content)
+        except Exception:  # ONNX Runtime's errors share no narrower base.
+            raise AmcError(f"{self.path} is not an ONNX model that can be run: it is damaged, or another kind of file.") from None
+        self.info = read_info(self._session.get_modelmeta().custom_metadata_map, self.path)
+        self.labels, self.frame_length = list(self.info.labels), self.info.frame_length
+        self._check_graph()
+        self.set_classes(classes)
+
+    def set_classes(self, classes: str | Iterable[str] | None) -> None:
+        """Gives every other class a probability of 0. None, or an empty list, allows all."""
+        allowed = parse_labels(classes, self.labels, "class for this model") if classes else self.labels
+        self._excluded = ~np.isin(self.labels, allowed)
+
+    def logits(self, frames: ArrayLike) -> np.ndarray:
+        """Log-probabilities up to a constant: float32 [frames, K]. See `predict`."""
+        samples = np.ascontiguousarray(np.atleast_2d(frames), np.complex64)
+        if samples.ndim != 2 or samples.shape[1] != self.frame_length:
+            raise AmcError(f"frames must have shape [frames, {self.frame_length}], not {list(np.shape(frames))}.")
+        pairs = samples.view(np.float32).reshape(len(samples), self.frame_length, 2)
+        logits = np.empty((len(samples), len(self.labels)), np.float32)
+        size = max(1, _BATCH_SAMPLES // self.frame_length)
+        for start in range(0, len(samples), size):
+            batch, rows = pairs[start : start + size], logits[start : start + size]
+            rows[:] = self._session.run(None, {"frames": batch})[0]
+            # Checked on the input, since a ReLU can turn NaN into an innocent zero.
+            highest, lowest = batch.max(axis=(1, 2)), batch.min(axis=(1, 2))
+            rows[~(np.isfinite(highest) & np.isfinite(lowest)) | ((highest == 0) & (lowest == 0))] = np.nan
+        unusable = ~np.isfinite(logits).all(axis=1)
+        logits[:, self._excluded] = -np.inf
+        logits[unusable] = np.nan
+        return logits
+
+    def predict(self, frames: ArrayLike) -> np.ndarray:
+        """Probabilities, float32 [frames, K], of complex frames [frames, frame_length].
+
+        A frame that is all zeros, or holds NaN or infinity, has no label: its row is NaN.
+        """
+        return softmax(self.logits(frames))
+
+    def _check_graph(self) -> None:
+        try:
+            (logits,) = self._session.run(None, {"frames": np.ones((2, self.frame_length, 2), np.float32)})
+        except Exception:
+            logits = None
+        if np.shape(logits) != (2, len(self.labels)):  # type: ignore[arg-type]
+            raise AmcError(
+                f"{self.path} does not turn frames [N, {self.frame_length}, 2] into logits [N, {len(self.labels)}], "
+                "as its metadata says."
+            )

@@ -1,0 +1,79 @@
+"""The likelihood of symbols in Gaussian noise under each of several constellations."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gr_amcdistill import _native
+from gr_amcdistill.errors import AmcError
+from gr_amcdistill.likelihood.layout import layout
+from gr_amcdistill.signals.constellations import constellation
+from gr_amcdistill.signals.labels import parse_labels
+
+MAX_POINTS = 4096
+
+Classes = str | Sequence[str | ArrayLike]  # each a label, or the points of any constellation
+
+
+def log_likelihoods(symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes) -> np.ndarray:
+    """L[f, k] = sum_t log( mean_j exp(-|r[f, t] - s[k, j]|^2 / N0) / (pi N0) ), as float64 [frames, K].
+
+    `symbols` is complex [frames, T]. `noise_variance` N0 is that of a complex symbol: one number, or
+    [frames]. Each of `labels` is a name, or an array of points, which are used as they are.
+    """
+    frames, variance, layouts, sizes = _checked(symbols, noise_variance, labels)
+    sums, _ = _native.log_sums(frames, variance, layouts, None)
+    return sums - frames.shape[1] * (np.log(sizes) + np.log(np.pi) + np.log(variance)[:, None])
+
+
+def log_likelihood_gradient(
+    symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes, weights: ArrayLike = 1.0
+) -> np.ndarray:
+    """The gradient of sum_k weights[f, k] L[f, k], as d/dI + j d/dQ: complex64 [frames, T]."""
+    frames, variance, layouts, _ = _checked(symbols, noise_variance, labels)
+    return _native.log_sums(frames, variance, layouts, _spread("weights", weights, len(frames), len(layouts)))[1]
+
+
+def posteriors(symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes) -> np.ndarray:
+    """Each class's probability, if all were equally likely beforehand: float32 [frames, K]."""
+    return softmax(log_likelihoods(symbols, noise_variance, labels)).astype(np.float32)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _spread(name: str, values: ArrayLike, *shape: int) -> np.ndarray:
+    try:
+        return np.full(shape, values, float)
+    except (TypeError, ValueError):
+        raise AmcError(f"{name} must be one number, or numbers of shape {list(shape)}.") from None
+
+
+def _checked(
+    symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes
+) -> tuple[np.ndarray, np.ndarray, list[_native.Constellation], list[int]]:
+    frames = np.atleast_2d(np.asarray(symbols, np.complex64))
+    if frames.ndim != 2:
+        raise AmcError(f"symbols must have shape [frames, T], not {list(frames.shape)}.")
+    variance = _spread("noise_variance", noise_variance, len(frames))
+    if not ((variance > 0) & (variance < np.inf)).all():
+        raise AmcError("noise_variance must be positive and finite.")
+    entries = parse_labels(labels) if isinstance(labels, str) else labels
+    classes = [_named(entry) if isinstance(entry, str) else _supplied(entry) for entry in entries]
+    return frames, variance, [arranged for arranged, _ in classes], [size for _, size in classes]
+
+
+@lru_cache(maxsize=256)
+def _named(label: str) -> tuple[_native.Constellation, int]:
+    return _supplied(constellation(label))
+
+
+def _supplied(entry: ArrayLike) -> tuple[_native.Constellation, int]:
+    points = np.asarray(entry, np.complex64)
+    if points.ndim != 1 or not 1 <= len(points) <= MAX_POINTS or not (abs(points) < 1e6).all():
+        raise AmcError(f"a constellation must be a list of 1 to {MAX_POINTS} points, each smaller than 1e6.")
+    return layout(points.tobytes()), len(points)

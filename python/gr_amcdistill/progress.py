@@ -1,0 +1,22 @@
+"""How long jobs say how far they are."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Progress = Callable[[int, int], None]  # called with (done, total)
+
+
+def silent(done: int, total: int) -> None:
+    """The progress callback that shows nothing."""
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A progress callback that draws a bar on standard error, if that is a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    console = Console(stderr=True)
+    with Bars(console=console, transient=True, disable=not console.is_terminal) as bars:
+        task = bars.add_task(title, total=None)
+        yield lambda done, total: bars.update(task, completed=done, total=total)

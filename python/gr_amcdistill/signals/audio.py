@@ -1,0 +1,66 @@
+"""Synthetic speech-like and music-like audio for the analogue classes."""
+
+import numpy as np
+
+from gr_amcdistill.signals.filters import phasor
+
+AUDIO_KINDS = ("mixed", "speech", "music")
+_GRAIN = 2048
+
+
+class Audio:
+    """Endless analytic audio of unit mean power, built from overlapping grains of 2,048 samples.
+
+    Speech is a gliding pitch under moving formants, with fricatives, in 300-3,400 Hz. Music is
+    chords of harmonic notes up to 11 kHz. Neither falls silent, since silent AM and FM are the same carrier.
+    """
+
+    def __init__(self, rng: np.random.Generator, rate: float, kind: str) -> None:
+        self._rng = rng
+        self._hertz = np.arange(int(0.35 * _GRAIN)) * rate / _GRAIN
+        is_speech = rng.random() < 0.5 if kind == "mixed" else kind == "speech"
+        self._spectrum = self._speech if is_speech else self._music
+        self._voice_pitch = rng.uniform(90, 240)
+        self._grains_left = 0
+        self._ready = np.empty(0, np.complex64)
+        self._overlap = self._grain()[_GRAIN // 2 :]
+
+    def read(self, count: int) -> np.ndarray:
+        parts = [self._ready]
+        for _ in range(len(self._ready), count, _GRAIN // 2):
+            rising, falling = np.split(self._grain(), 2)
+            parts.append(self._overlap + rising)
+            self._overlap = falling
+        samples, self._ready = np.split(np.concatenate(parts), [count])
+        return samples
+
+    def _grain(self) -> np.ndarray:
+        if self._grains_left == 0:
+            # A new syllable, or a new chord.
+            self._magnitudes = self._spectrum()
+            self._magnitudes *= np.sqrt(self._rng.uniform(0.4, 1.6)) / np.linalg.norm(self._magnitudes)
+            self._grains_left = int(self._rng.integers(2, 7))
+        self._grains_left -= 1
+        spectrum = self._magnitudes * phasor(self._rng.random(len(self._magnitudes)))
+        # Sine windows that overlap by half keep the power of unrelated grains level.
+        window = np.sin(np.pi * (np.arange(_GRAIN) + 0.5) / _GRAIN)
+        return (np.fft.ifft(spectrum, _GRAIN, norm="forward") * window).astype(np.complex64)
+
+    def _harmonics(self, pitch: float) -> np.ndarray:
+        """Peaks one bin wide at each multiple of `pitch`."""
+        nearest = np.maximum(1, np.round(self._hertz / pitch)) * pitch
+        return np.maximum(0, 1 - abs(self._hertz - nearest) / self._hertz[1])
+
+    def _speech(self) -> np.ndarray:
+        in_band = (self._hertz > 300) & (self._hertz < 3400)
+        if self._rng.random() < 0.2:
+            return in_band * self._hertz
+        formants = self._rng.uniform([300, 900, 2200], [850, 2200, 3100])
+        envelope = [1, 0.5, 0.2] @ (1 / np.hypot(1, (self._hertz - formants[:, None]) / 80))
+        return in_band * envelope * self._harmonics(self._voice_pitch * self._rng.uniform(0.8, 1.25))
+
+    def _music(self) -> np.ndarray:
+        semitones = self._rng.integers(0, 24) + np.array([0, self._rng.integers(3, 5), 7, 12 + self._rng.integers(12)])
+        brightness = self._rng.uniform(0.6, 1.4)
+        pitches = 110 * 2 ** (semitones / 12)
+        return sum(self._harmonics(pitch) * np.maximum(1, self._hertz / pitch) ** -brightness for pitch in pitches)

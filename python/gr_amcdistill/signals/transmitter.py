@@ -1,0 +1,142 @@
+"""A stream of one modulation, or of several on a schedule, with the truth marked on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gr_amcdistill.errors import AmcError, check_choice, check_number, check_whole
+from gr_amcdistill.signals.audio import AUDIO_KINDS
+from gr_amcdistill.signals.constellations import LINEAR_LABELS
+from gr_amcdistill.signals.draws import generator
+from gr_amcdistill.signals.labels import parse_labels
+from gr_amcdistill.signals.marks import ChangeFilter, Marks, Series, joined, split
+from gr_amcdistill.signals.modulators import MODULATORS, Shape, Waveform
+
+MAX_FRAME_LENGTH = 2**20
+_BATCH_SAMPLES = 2**19
+
+
+@dataclass
+class TransmitterSettings:
+    modulations: str | Sequence[str] = "QPSK"
+    schedule: str = "random"  # or "cycle"
+    frames_per_modulation: int = 1
+    samples_per_symbol: float = 8
+    rolloff: float = 0.35
+    frame_length: int = 1024
+    sample_rate: float = 200e3  # sets the pitch of the analogue classes, and nothing else
+    audio: str = "mixed"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.modulations = parse_labels(self.modulations, tuple(MODULATORS))
+        self.schedule = check_choice("schedule", self.schedule, ("random", "cycle"))
+        self.frames_per_modulation = check_whole("frames_per_modulation", self.frames_per_modulation, 1)
+        self.samples_per_symbol = check_number("samples_per_symbol", self.samples_per_symbol, 1, 4096)
+        self.rolloff = check_number("rolloff", self.rolloff, 0, 1)
+        self.frame_length = check_whole("frame_length", self.frame_length, 16, MAX_FRAME_LENGTH)
+        self.sample_rate = check_number("sample_rate", self.sample_rate, 8e3, 1e11)
+        self.audio = check_choice("kind of audio", self.audio, AUDIO_KINDS)
+        self.seed = check_whole("seed", self.seed)
+        if self.samples_per_symbol < 2 and (others := set(self.modulations) - set(LINEAR_LABELS)):
+            raise AmcError(f"{min(others)} needs samples_per_symbol of at least 2.")
+        if 1 < self.samples_per_symbol < 1 + self.rolloff:
+            raise AmcError(
+                f"a roll-off of {self.rolloff:g} aliases at {self.samples_per_symbol:g} samples per symbol. "
+                f"Use at least {1 + self.rolloff:g}, or exactly 1 for bare symbols."
+            )
+
+    @property
+    def shape(self) -> Shape:
+        # Sampled once a symbol, only the pulse without roll-off leaves the symbols as they are.
+        rolloff = self.rolloff if self.samples_per_symbol > 1 else 0.0
+        return Shape(self.samples_per_symbol, rolloff, self.sample_rate, self.audio)
+
+
+class Transmitter:
+    """Unit-power samples. Arguments are those of `TransmitterSettings`.
+
+    Each modulation runs on its own and the schedule switches between them, so a frame is always
+    cut from a steady signal and has no transient that could give its class away.
+
+    `first_frame` starts part-way through, to resume a capture. The samples equal those of an unbroken
+    run if the modulation changes every frame; a held one starts a new stretch of signal there.
+    """
+
+    def __init__(self, modulations: str | Sequence[str] = "QPSK", *, first_frame: int = 0, **settings: Any) -> None:
+        self.settings = TransmitterSettings(modulations, **settings)
+        self._next_frame = self._first_frame = check_whole("first_frame", first_frame)
+        self._running: dict[str, tuple[Waveform, int]] = {}  # with the samples that each has made
+        self._samples = np.empty(0, np.complex64)
+        self._marks: Marks = {}
+        self._position = 0
+        self._changes = ChangeFilter("modulation")
+
+    def update(self, **changes: Any) -> None:
+        """Changes settings from the next frame on."""
+        length = self.settings.frame_length
+        settings = replace(self.settings, **changes)
+        if settings.frame_length != length:
+            raise AmcError("frame_length cannot change in mid-stream.")
+        if settings == self.settings:
+            return
+        self.settings = settings
+        self._next_frame -= len(self._samples) // length
+        self._samples = self._samples[: len(self._samples) % length]
+        self._marks, self._running = {}, {}
+
+    def read(self, count: int) -> tuple[np.ndarray, Marks]:
+        """The next `count` samples, and the marks on them."""
+        parts, marks = [self._samples], [self._marks]
+        while sum(map(len, parts)) < count:
+            samples, batch_marks = self._next_batch()
+            parts.append(samples)
+            marks.append(batch_marks)
+        parts = [part for part in parts if len(part)] or parts
+        samples, self._samples = np.split(parts[0] if len(parts) == 1 else np.concatenate(parts), [count])
+        self._position += count
+        due, self._marks = split(joined(*marks), self._position)
+        return samples, self._changes(due)
+
+    def _scheduled(self, frames: np.ndarray) -> np.ndarray:
+        """Each frame's label. A random schedule shuffles whole rounds, so classes stay balanced."""
+        s = self.settings
+        rounds, places = np.divmod(frames // s.frames_per_modulation, len(s.modulations))
+        if s.schedule == "random" and len(s.modulations) > 1:
+            numbers = range(rounds[0], rounds[-1] + 1)
+            orders = np.array([generator(s.seed, "schedule", n).permutation(len(s.modulations)) for n in numbers])
+            places = orders[rounds - rounds[0], places]
+        return np.array(s.modulations)[places]
+
+    def _next_batch(self) -> tuple[np.ndarray, Marks]:
+        s = self.settings
+        size = max(1, _BATCH_SAMPLES // s.frame_length)
+        batch, skipped = divmod(self._next_frame, size)
+        frames = batch * size + np.arange(size)
+        labels = self._scheduled(frames)
+        if s.frames_per_modulation == 1 and len(set(s.modulations)) > 1:
+            self._running = {}  # so that no batch depends on those before it
+
+        samples = np.empty((size, s.frame_length), np.complex64)
+        elapsed = np.empty(size)
+        for label in dict.fromkeys(labels.tolist()):
+            rows = np.flatnonzero(labels == label)
+            waveform, made = self._running.get(label) or (
+                MODULATORS[label](s.shape, generator(s.seed, label, batch)),
+                0,
+            )
+            samples[rows] = waveform(len(rows) * s.frame_length).reshape(len(rows), -1)
+            elapsed[rows] = made + np.arange(len(rows)) * s.frame_length
+            self._running[label] = waveform, made + len(rows) * s.frame_length
+
+        truth = {
+            "modulation": labels,
+            "samples_per_symbol": np.full(size, s.samples_per_symbol),
+            "rolloff": np.full(size, s.shape.rolloff),
+            "symbol_offset": -elapsed % s.samples_per_symbol,
+        }
+        self._next_frame = (batch + 1) * size
+        offsets = (frames[skipped:] - self._first_frame) * s.frame_length
+        return samples[skipped:].ravel(), {key: Series(offsets, values[skipped:]) for key, values in truth.items()}
