@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from gr_amcdistill.errors import AmcError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -18,3 +20,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, overwrite: bool) -> Path:
+    """`path` with `~` expanded and its folder made, so that a long job does not fail at its end."""
+    path = path.expanduser()
+    if path.is_dir():
+        raise AmcError(f"{path} is a folder. Name a file.")
+    if path.exists() and not overwrite:
+        raise AmcError(f"{path} already exists. Choose another name, or overwrite it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):
+        raise AmcError(f"cannot write to {path.parent}.")
+    return path

@@ -1,0 +1,55 @@
+id: amcdistill_labeller_sink
+label: AMC ML Labeller Sink
+category: '[AMC Distill]'
+flags: [python]
+
+parameters:
+- {id: folder, label: Folder, dtype: string, default: dataset}
+- {id: classes, label: Classes, dtype: string, default: paper}
+- {id: frames, label: Frames, dtype: int, default: '120000'}
+- id: if_exists
+  label: If It Exists
+  dtype: enum
+  options: [refuse, resume, overwrite]
+  option_labels: [Refuse, Resume, Overwrite]
+- {id: frame_length, label: Frame Length, dtype: int, default: '1024', hide: part}
+- {id: sample_rate, label: Sample Rate, dtype: real, default: samp_rate, hide: part}
+
+inputs:
+- {label: in, domain: stream, dtype: complex}
+- {label: twin, domain: stream, dtype: complex, optional: true}
+
+asserts:
+- ${ len(folder) > 0 }
+- ${ frames >= 1 }
+- ${ frame_length >= 16 }
+- ${ sample_rate > 0 }
+
+templates:
+  imports: from gr_amcdistill import blocks as amc_blocks
+  make: |-
+    amc_blocks.labeller_sink(
+        folder=${folder},
+        classes=${classes},
+        frames=${frames},
+        if_exists="${if_exists}",
+        frame_length=${frame_length},
+        sample_rate=${sample_rate})
+
+documentation: |-
+  Labels frames with the likelihood's posterior, and stores them as a dataset for training.
+
+  Inputs:
+    in: the output of AMC Channel, after AMC Transmitter. Their tags give the truth.
+    twin: the channel's twin output. Needed only if the channel fades.
+
+  Parameters:
+    Folder: gets SigMF shards, with arrays of labels beside them. A frame of 1,024 samples takes 8 kB.
+    Classes: the dataset's classes, usually the transmitter's Modulations.
+    Frames: the flowgraph ends once the folder holds this many.
+    If It Exists: Resume keeps the stored frames, checks that the stream repeats them, and goes on from there.
+    Frame Length: the same as the transmitter's and the channel's.
+
+  A kill or a full disk leaves every finished shard readable.
+
+file_format: 1

@@ -1,0 +1,43 @@
+id: amcdistill_signal_classifier
+label: AMC Signal Classifier
+category: '[AMC Distill]'
+flags: [python]
+
+parameters:
+- {id: sample_rate, label: Sample Rate, dtype: real, default: samp_rate}
+- {id: realtime, label: Real Time, dtype: bool, default: 'False'}
+- {id: model, label: Model, dtype: file_open, default: symbols, hide: part}
+- {id: classes, label: Classes, dtype: string, default: '', hide: "${ 'none' if classes else 'part' }"}
+
+inputs:
+- {domain: stream, dtype: complex}
+
+outputs:
+- {id: results, domain: message, optional: true}
+
+asserts:
+- ${ sample_rate > 0 }
+
+templates:
+  imports: from gr_amcdistill import blocks as amc_blocks
+  make: amc_blocks.signal_classifier(${sample_rate}, realtime=${realtime}, model=${model}, classes=${classes})
+  callbacks:
+  - set_sample_rate(${sample_rate})
+  - set_classes(${classes})
+
+documentation: |-
+  Finds the strongest linear signal (PSK, QAM or APSK) in the band, recovers its symbols and names it. It needs no timing, phase, rate or gain.
+
+  Input:
+    Complex samples from a radio or a recording. A tag rx_freq, rx_rate or rx_time starts afresh, and the first two set the frequency and the rate. Samples whose Q is all zero count as real-valued.
+
+  Output:
+    results: a dictionary with the keys of amcdistill classify --json, the signal's id, and final. A signal that lasts is reported again as evidence grows, and last with final true. Noise gives no message.
+
+  Parameters:
+    Sample Rate: in Hz. A tag rx_rate replaces it.
+    Real Time: skips samples when it falls behind, so that a radio never stalls. Off, it skips nothing.
+    Model: symbols, or an ONNX file trained on symbols.
+    Classes: the only candidates, with commas between them. Empty allows all.
+
+file_format: 1

@@ -1,0 +1,57 @@
+"""A PyTorch network with what its ONNX file says about it: the way out to a file, and the way back."""
+
+import copy
+import os
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from gr_amcdistill.errors import AmcError, check_choice
+from gr_amcdistill.files import check_writable, replacing
+from gr_amcdistill.inference.classifier import Classifier
+from gr_amcdistill.inference.model_file import ModelInfo
+from gr_amcdistill.training.export import check_against_torch, to_onnx
+from gr_amcdistill.training.networks import NETWORKS, NetworkBuilder
+
+
+class Model(nn.Module):
+    """Turns frames, float32 [N, frame_length, 2] of I and Q, into logits [N, K]."""
+
+    def __init__(self, network: nn.Module, info: ModelInfo, probe: Tensor | None = None) -> None:
+        super().__init__()
+        self.network, self.info = network, info
+        self._probe = probe  # frames on which an export is checked
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.network(frames)
+
+    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> float:
+        """Writes the ONNX file once it agrees with PyTorch. Returns their largest difference in a probability."""
+        path = check_writable(Path(path), overwrite)
+        network = copy.deepcopy(self.network).cpu().eval()
+        noise = torch.randn(32, self.info.frame_length, 2, generator=torch.Generator().manual_seed(0))
+        frames = noise if self._probe is None else self._probe
+        content = to_onnx(network, noise, self.info.to_metadata())
+        difference = check_against_torch(content, network, frames)
+        with replacing(path) as file:
+            file.write(content)
+        return difference
+
+
+def load_model(model: str | os.PathLike[str], network: NetworkBuilder | None = None) -> Model:
+    """A shipped or exported model as a trainable module. One of your own networks needs its `network` again."""
+    classifier = Classifier(model)
+    info, path = classifier.info, classifier.path
+    if network is None:
+        network = NETWORKS[check_choice("built-in network", info.network.get("name"), NETWORKS)]
+    module = network(info.labels, info.frame_length)
+    stored = {weights.name: weights for weights in onnx.load(path, load_external_data=False).graph.initializer}
+    for name, tensor in module.state_dict().items():
+        if name.endswith("num_batches_tracked"):
+            continue
+        if name not in stored or tuple(stored[name].dims) != tensor.shape or stored[name].external_data:
+            raise AmcError(f"{path} has no weights for {name} of shape {list(tensor.shape)}.")
+        tensor.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+    return Model(module, info).eval()
