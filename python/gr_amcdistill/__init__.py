@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that inference needs no torch and `--help` needs no NumPy.
 _HOMES = {
     "AmcError": "errors",
+    "one_line_errors": "errors",
+    "progress_bar": "progress",
     "constellation": "signals.constellations",
     "Uniform": "signals.draws",
     "Multipath": "signals.fading",
@@ -19,7 +21,6 @@ _HOMES = {
     "open_recording": "recordings",
     "Classifier": "inference.classifier",
     "classify": "receiver",
-    "classify_symbols": "receiver",
     "capture": "datasets.capture",
     "load_dataset": "datasets.reader",
     "train": "training.loop",

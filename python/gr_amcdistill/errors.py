@@ -2,7 +2,8 @@
 
 import difflib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -33,3 +34,15 @@ def check_choice(kind: str, value: Any, choices: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(typed, known, n=1)
     hint = f"Did you mean {known[nearest[0]]}?" if nearest else f"Choose from {', '.join(known.values())}."
     raise AmcError(f"unknown {kind} {value!r}. {hint}")
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """For a program's top level: bad input ends it with one line and a non-zero status."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (AmcError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        raise SystemExit(" ".join(f"error: {cause}".splitlines())) from None

@@ -1,5 +1,6 @@
 """How long jobs say how far they are."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,10 +14,13 @@ def silent(done: int, total: int) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     """A progress callback that draws a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
     from rich.console import Console
     from rich.progress import Progress as Bars
 
-    console = Console(stderr=True)
-    with Bars(console=console, transient=True, disable=not console.is_terminal) as bars:
+    # Lines printed meanwhile go above the bar, unless they are bound for a file.
+    with Bars(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
         task = bars.add_task(title, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)

@@ -78,4 +78,6 @@ def read_header(folder: Path) -> Header:
             return Header(**fields)
     except (ValueError, TypeError, RecursionError) as error:
         raise AmcError(f"{path} is damaged: {error}") from None
-    raise AmcError(f"{folder} has dataset format {version}, and this release reads {FORMAT_VERSION}. Upgrade gr-amcdistill.")
+    raise AmcError(
+        f"{folder} has dataset format {version}, and this release reads {FORMAT_VERSION}. Upgrade gr-amcdistill."
+    )

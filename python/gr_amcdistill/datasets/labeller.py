@@ -129,13 +129,15 @@ class Labeller:
         frames = twins = sliding_window_view(stream, self._length)[starts - self._start]
         if (truth["fading"] != "none").any():
             if twin is None:
-                raise AmcError("the channel fades, so the labeller needs the channel's twin output on its second input.")
+                raise AmcError(
+                    "the channel fades, so the labeller needs the channel's twin output on its second input."
+                )
             twins = sliding_window_view(twin, self._length)[starts - self._start]
 
         soft = np.eye(len(self._labels), dtype=np.float32)[labels]
         if len(rows := np.flatnonzero(np.isin(labels, self._linear))):
             names = [self._labels[number] for number in self._linear]
-            soft[np.ix_(rows, self._linear)] = likelihood_labels(twins[rows], parameters[rows], names)
+            soft[rows[:, None], self._linear] = likelihood_labels(twins[rows], parameters[rows], names)
         # NaN upstream would poison training, and dropping the frame would break the count that resuming relies on.
         if not (np.isfinite(soft).all() and np.isfinite(frames.view(np.float32)).all()):
             raise AmcError("the stream holds NaN or infinite samples, which cannot be labelled.")

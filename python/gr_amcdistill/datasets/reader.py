@@ -72,7 +72,12 @@ class Dataset:
 
     def _check(self, batch: Batch) -> None:
         count, classes = len(batch.frames), len(self.labels)
-        shapes = {"labels": (count,), "posteriors": (count, classes), "parameters": (count,), "twins": batch.frames.shape}
+        shapes = {
+            "labels": (count,),
+            "posteriors": (count, classes),
+            "parameters": (count,),
+            "twins": batch.frames.shape,
+        }
         for name, shape in shapes.items():
             if (found := getattr(batch, name).shape) != shape:
                 raise ValueError(

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from gr_amcdistill.datasets.format import Batch, Header
 from gr_amcdistill.datasets.labeller import Labeller
+from gr_amcdistill.datasets.symbol_scenario import SymbolScenario
 from gr_amcdistill.errors import check_choice
 from gr_amcdistill.signals.channel import Channel
 from gr_amcdistill.signals.transmitter import Transmitter, TransmitterSettings
@@ -14,10 +15,6 @@ _CHUNK_SAMPLES = 2**19
 
 
 class Scenario(Protocol):
-    @property
-    def has_ceiling(self) -> bool:
-        """Whether its likelihood labels are the Bayes-optimal classifier of its frames."""
-
     def header(self, seed: int) -> Header: ...
 
     def batches(self, seed: int, first_frame: int = 0) -> Iterator[Batch]:
@@ -31,10 +28,6 @@ class LinkScenario:
     name: str
     transmitter: dict[str, Any]
     channel: dict[str, Any]
-
-    @property
-    def has_ceiling(self) -> bool:
-        return "fading" not in self.channel
 
     def header(self, seed: int) -> Header:
         settings = TransmitterSettings(**self.transmitter)
@@ -57,6 +50,7 @@ SCENARIOS: dict[str, Scenario] = {
     "awgn": _AWGN,
     "awgn-psk": replace(_AWGN, name="awgn-psk", transmitter={"modulations": "paper-psk"}),
     "fading": replace(_AWGN, name="fading", channel=_AWGN.channel | _FADES),
+    "symbols": SymbolScenario(),
 }
 
 

@@ -13,5 +13,7 @@ def split_rows(true_labels: np.ndarray, validation: float) -> tuple[np.ndarray, 
         rows = np.flatnonzero(true_labels == label)
         held_out[rows[len(rows) - round(validation * len(rows)) :]] = True
     if not held_out.any():
-        raise AmcError(f"{len(true_labels)} frames are too few to set {validation:.0%} of a class aside for validation.")
+        raise AmcError(
+            f"{len(true_labels)} frames are too few to set {validation:.0%} of a class aside for validation."
+        )
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)

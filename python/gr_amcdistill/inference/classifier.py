@@ -20,7 +20,9 @@ _BATCH_SAMPLES = 2**15  # small enough that a layer's output stays in the proces
 class Classifier:
     """`model` is a shipped model's name or a path. `classes` restricts the candidates."""
 
-    def __init__(self, model: str | os.PathLike[str] = "paper-awgn", classes: str | Iterable[str] | None = None) -> None:
+    def __init__(
+        self, model: str | os.PathLike[str] = "paper-awgn", classes: str | Iterable[str] | None = None
+    ) -> None:
         self.path = find_model(model)
         if self.path.stat().st_size > MAX_MODEL_BYTES:
             raise AmcError(f"{self.path} is over the limit of 1 GiB for a model.")
@@ -28,7 +30,9 @@ class Classifier:
         try:
             self._session = open_session(content)
         except Exception:  # ONNX Runtime's errors share no narrower base.
-            raise AmcError(f"{self.path} is not an ONNX model that can be run: it is damaged, or another kind of file.") from None
+            raise AmcError(
+                f"{self.path} is not an ONNX model that can be run: it is damaged, or another kind of file."
+            ) from None
         self.info = read_info(self._session.get_modelmeta().custom_metadata_map, self.path)
         self.labels, self.frame_length = list(self.info.labels), self.info.frame_length
         self._check_graph()

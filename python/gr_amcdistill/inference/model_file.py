@@ -54,4 +54,6 @@ def read_info(metadata: Mapping[str, str], path: Path) -> ModelInfo:
             return ModelInfo(**fields)
     except (ValueError, TypeError, RecursionError) as error:
         raise AmcError(f"{path} has damaged metadata: {error}") from None
-    raise AmcError(f"{path} has model format {version}, and this release reads {FORMAT_VERSION}. Upgrade gr-amcdistill.")
+    raise AmcError(
+        f"{path} has model format {version}, and this release reads {FORMAT_VERSION}. Upgrade gr-amcdistill."
+    )

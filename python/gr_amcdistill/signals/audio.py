@@ -63,4 +63,5 @@ class Audio:
         semitones = self._rng.integers(0, 24) + np.array([0, self._rng.integers(3, 5), 7, 12 + self._rng.integers(12)])
         brightness = self._rng.uniform(0.6, 1.4)
         pitches = 110 * 2 ** (semitones / 12)
-        return sum(self._harmonics(pitch) * np.maximum(1, self._hertz / pitch) ** -brightness for pitch in pitches)
+        notes = [self._harmonics(pitch) * np.maximum(1, self._hertz / pitch) ** -brightness for pitch in pitches]
+        return np.sum(notes, axis=0)

@@ -130,8 +130,8 @@ class Channel:
                 continue
             if faded is clean:
                 faded, with_history = clean.copy(), np.concatenate([history, clean])
-            rays = plan.rays(number, frames[chosen])
-            _native.fade(with_history, pieces[chosen], *profile.delay_filters, profile.amplitudes, *rays, faded)
+            turns, rates = plan.rays(number, frames[chosen])
+            _native.fade(with_history, pieces[chosen], *profile.delay_filters, profile.amplitudes, turns, rates, faded)
         return faded
 
     def _passed_marks(self, stop: int) -> Marks:

@@ -1,6 +1,6 @@
 """The points of every linear modulation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -26,13 +26,18 @@ def _mirrored(angles: Sequence[float]) -> np.ndarray:
     return np.outer([1, 1j, -1, -1j], [*octant, *octant.conj()]).ravel()
 
 
-def _rings(radii: Sequence[float], shapes: Sequence[np.ndarray]) -> np.ndarray:
+def _rings(radii: Iterable[float], shapes: Iterable[np.ndarray]) -> np.ndarray:
     return np.concatenate([radius * shape for radius, shape in zip(radii, shapes, strict=True)])
 
 
 def _unit_power(points: np.ndarray) -> np.ndarray:
     # Rounding first makes mirror images equal to the bit, which the likelihood kernel exploits.
     return np.round(points / np.sqrt(np.mean(abs(points) ** 2)), 12).astype(np.complex64)
+
+
+def apsk(counts: Iterable[int], radii: Iterable[float], steps: Iterable[float]) -> np.ndarray:
+    """Rings of evenly spaced points at unit mean power, each turned by `steps` of its own spacing."""
+    return _unit_power(_rings(radii, map(_ring, counts, steps)))
 
 
 _APSK128_ANGLES = [[83, 231.75], [60.5, 254.25], [103.5, 211.25], [106.75, 208.5], [33.25, 281.5]]

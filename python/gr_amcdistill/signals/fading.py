@@ -81,7 +81,8 @@ def parse_fading(value: Any, sample_rate: float) -> tuple[Multipath | None, ...]
     """The profiles to pick from, given a name, a `Multipath`, a list of those, or comma-separated names."""
     entries = value.split(",") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
     profiles = tuple(
-        entry if isinstance(entry, Multipath) else PROFILES[check_choice("fading", entry, PROFILES)] for entry in entries
+        entry if isinstance(entry, Multipath) else PROFILES[check_choice("fading", entry, PROFILES)]
+        for entry in entries
     )
     for profile in filter(None, profiles):
         check_number("doppler_hz, at this sample rate,", profile.doppler_hz, 0, MAX_DOPPLER * sample_rate)

@@ -16,9 +16,7 @@ _PHASES = 512
 def root_raised_cosine(t: np.ndarray, rolloff: float) -> np.ndarray:
     """The pulse of unit energy, at times `t` in symbols."""
     # The usual quotient has removable poles. This form, from the spectrum's three parts, has none.
-    shoulders = sum(
-        np.cos(np.pi * (t + side / 4)) * np.sinc(rolloff * t + side / 4) for side in (-1, 1)
-    )
+    shoulders = sum(np.cos(np.pi * (t + side / 4)) * np.sinc(rolloff * t + side / 4) for side in (-1, 1))
     return (1 - rolloff) * np.sinc((1 - rolloff) * t) + rolloff * shoulders
 
 

@@ -22,7 +22,9 @@ def load_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
         content = torch.load(path, map_location="cpu", weights_only=True)
         version, saved, state = content["format_version"], dict(content["settings"]), dict(content["state"])
     except Exception:  # A damaged archive or a refused pickle can raise nearly anything.
-        raise AmcError(f"{path} is damaged, or is not a gr-amcdistill checkpoint. Move it away to start afresh.") from None
+        raise AmcError(
+            f"{path} is damaged, or is not a gr-amcdistill checkpoint. Move it away to start afresh."
+        ) from None
     if version != FORMAT_VERSION:
         raise AmcError(f"{path} has checkpoint format {version}, and this release reads {FORMAT_VERSION}.")
     for name, value in settings.items():

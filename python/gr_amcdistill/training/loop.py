@@ -37,7 +37,9 @@ class Epoch(NamedTuple):
     validation_accuracy: float
 
     def __str__(self) -> str:
-        return f"epoch {self.number}: validation accuracy {self.validation_accuracy:.2%}, loss {self.validation_loss:.4f}"
+        return (
+            f"epoch {self.number}: validation accuracy {self.validation_accuracy:.2%}, loss {self.validation_loss:.4f}"
+        )
 
 
 def train(

@@ -53,16 +53,15 @@ class Compact(nn.Module):
         self._symbols = frame_length // _STRIDE
         # Weights are stored large and scaled down, or the optimiser's steps would swamp the small taps.
         self.taps = nn.Parameter(_filter_bank() * 100)
-        self.waves = nn.Conv2d(4, _WAVES, 1)
-        self.waves.weight.data = _wave_vectors()
-        self.waves.bias = nn.Parameter(torch.zeros(_WAVES))
+        self.offsets = nn.Parameter(torch.zeros(_FILTERS))
+        self.waves, self.phases = nn.Parameter(_wave_vectors()), nn.Parameter(torch.zeros(_WAVES))
         self.textures = nn.Conv2d(_FILTERS, _TEXTURES, (1, 2))
         self.head = perceptron(_WAVES + _TEXTURES + _FILTERS, _WIDTH, len(labels))
 
     def forward(self, frames: Tensor) -> Tensor:
         # With a symbol's samples as channels, the strided filter is a dense convolution, which runs far faster.
         stacked = frames.reshape(-1, 1, self._symbols, 2 * _STRIDE).permute(0, 3, 1, 2)
-        filtered = nn.functional.conv2d(stacked, self.taps / 100, padding=(0, _SPAN // 2))
+        filtered = nn.functional.conv2d(stacked, self.taps / 100, self.offsets / 100, padding=(0, _SPAN // 2))
         sizes = filtered.abs()
 
         # Every constellation but the real ones repeats in each octant, and the filters' levels tell those apart.
@@ -70,7 +69,9 @@ class Compact(nn.Module):
         larger, smaller = torch.maximum(i, q), torch.minimum(i, q)
         radius = (i * i + q * q + 1e-6).sqrt()
         angle = 3 * smaller / (2 * radius + larger)  # within 0.002 of the arctangent
-        waves = self.waves(torch.cat([larger, smaller, radius, angle], 1)).cos()
+        places = torch.cat([larger, smaller, radius, angle], 1)
+        turns = nn.functional.conv2d(places, self.waves / (2 * np.pi), self.phases / (2 * np.pi))
+        waves = (turns - turns.round()).abs()  # a triangle wave: 99% a cosine, at a fraction of the cost
 
         textures = self.textures(sizes).relu()
         levels = (sizes.mean((2, 3)) + 1e-3).log()

@@ -1,0 +1,3 @@
+from gr_amcdistill.cli import main
+
+main(prog_name="amcdistill")

@@ -1,0 +1,18 @@
+"""GNU Radio blocks. Each only adapts buffers, tags and messages to a plain object."""
+
+from gr_amcdistill.errors import AmcError
+
+try:
+    import gnuradio.gr  # noqa: F401
+except ImportError as error:
+    raise AmcError(f"GNU Radio cannot be imported ({error}). `amcdistill doctor` says why.") from None
+
+from gr_amcdistill.blocks.capture import capture
+from gr_amcdistill.blocks.channel import channel
+from gr_amcdistill.blocks.classifier import classifier
+from gr_amcdistill.blocks.labeller_sink import labeller_sink
+from gr_amcdistill.blocks.recording_source import recording_source
+from gr_amcdistill.blocks.signal_classifier import signal_classifier
+from gr_amcdistill.blocks.transmitter import transmitter
+
+__all__ = ["capture", "channel", "classifier", "labeller_sink", "recording_source", "signal_classifier", "transmitter"]

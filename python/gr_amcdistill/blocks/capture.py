@@ -1,0 +1,52 @@
+"""The capture flowgraph: transmitter, channel and labeller sink."""
+
+import os
+import threading
+
+from gnuradio import gr
+
+from gr_amcdistill.blocks.channel import channel
+from gr_amcdistill.blocks.labeller_sink import WriterSink
+from gr_amcdistill.blocks.transmitter import transmitter
+from gr_amcdistill.datasets.capture import DEFAULT_FRAMES, open_capture
+from gr_amcdistill.datasets.reader import Dataset, load_dataset
+from gr_amcdistill.datasets.scenarios import LinkScenario, find_scenario
+from gr_amcdistill.errors import AmcError
+from gr_amcdistill.progress import Progress, silent
+
+
+def capture(
+    folder: str | os.PathLike[str],
+    scenario: str = "awgn",
+    frames: int = DEFAULT_FRAMES,
+    *,
+    seed: int = 0,
+    if_exists: str = "refuse",
+    progress: Progress = silent,
+) -> Dataset:
+    """`amc.capture`, run as a flowgraph. It stores the same frames."""
+    recipe = find_scenario(scenario)
+    if not isinstance(recipe, LinkScenario):
+        raise AmcError(f"scenario {scenario} has no flowgraph. Use `amcdistill capture`.")
+    writer = open_capture(folder, recipe, frames, seed, if_exists)
+    source = transmitter(**recipe.transmitter, seed=seed, first_frame=writer.next_frame)
+    path = channel(**recipe.channel, seed=seed, first_frame=writer.next_frame)
+    sink = WriterSink(writer)
+
+    flowgraph = gr.top_block("capture")
+    flowgraph.connect(source, path, sink)
+    if "fading" in recipe.channel:
+        flowgraph.connect((path, 1), (sink, 1))
+    flowgraph.start()
+    waiter = threading.Thread(target=flowgraph.wait)
+    waiter.start()
+    try:
+        while waiter.is_alive():
+            waiter.join(0.1)
+            progress(sink.frames_stored, frames)
+    finally:
+        flowgraph.stop()
+        waiter.join()
+    if error := source.error or path.error or sink.error:
+        raise error
+    return load_dataset(folder)

@@ -1,0 +1,55 @@
+import os
+from collections.abc import Sequence
+
+from gr_amcdistill.blocks.base import DONE, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.tags import read_marks
+from gr_amcdistill.datasets.format import Header
+from gr_amcdistill.datasets.labeller import TRUTH_KEYS, Labeller
+from gr_amcdistill.datasets.writer import DatasetWriter
+from gr_amcdistill.recordings.recording import check_sample_rate
+from gr_amcdistill.signals.labels import parse_labels
+
+
+class WriterSink(Block):
+    """Labels a stream into a writer that is already open."""
+
+    def __init__(self, writer: DatasetWriter) -> None:
+        super().__init__("labeller_sink", complex_ports(1, 2), None)
+        self._writer = writer
+        self._labeller = Labeller(writer.header.labels, writer.header.frame_length)
+
+    @property
+    def frames_stored(self) -> int:
+        return self._writer.stored
+
+    def process(self, inputs: Buffers, outputs: Buffers) -> int:
+        count = min(map(len, inputs))
+        twin = inputs[1][:count] if len(inputs) > 1 else None
+        if batch := self._labeller.push(inputs[0][:count], twin, read_marks(self, TRUTH_KEYS, count)):
+            self._writer.add(batch)
+        self.consume_each(count)
+        return DONE if self._writer.full else 0
+
+    def finish(self) -> None:
+        self._writer.close()
+
+
+class labeller_sink(WriterSink):
+    """Stores frames with their likelihood labels. The optional second input is the channel's twin.
+
+    The stream ends once `folder` holds `frames`, if that is given. `if_exists` is "refuse", "resume" or "overwrite".
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        classes: str | Sequence[str] = "paper",
+        frames: int | None = None,
+        *,
+        if_exists: str = "refuse",
+        frame_length: int = 1024,
+        sample_rate: float = 200e3,
+    ) -> None:
+        labels = tuple(dict.fromkeys(parse_labels(classes)))
+        header = Header(labels, frame_length, "samples", check_sample_rate(sample_rate))
+        super().__init__(DatasetWriter(folder, header, if_exists, frames))

@@ -1,0 +1,109 @@
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import pmt
+from gnuradio import gr
+
+from gr_amcdistill.blocks.base import RESULTS, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.tags import between_breaks
+from gr_amcdistill.receiver.evidence import SymbolModel
+from gr_amcdistill.receiver.feed import Feed
+from gr_amcdistill.receiver.stream import Receiver
+from gr_amcdistill.receiver.tracks import Result
+from gr_amcdistill.recordings.recording import check_sample_rate
+
+_ENDED = pmt.intern("ended")
+
+
+class signal_classifier(gr.hier_block2):
+    """The blind path: finds the strongest linear signal, and publishes what `amc.classify` would on `results`.
+
+    Each dictionary also has the signal's `id`, and `final`. Only `realtime=True` may skip samples.
+    """
+
+    def __init__(
+        self,
+        sample_rate: float,
+        realtime: bool = False,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        classes: str | Iterable[str] | None = None,
+    ) -> None:
+        super().__init__(
+            "amcdistill_signal_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
+        )
+        self._model, self._outlet = SymbolModel(model, classes), _Outlet()
+        self._feed = Feed(Receiver(self._model, check_sample_rate(sample_rate)), self._outlet.publish, realtime)
+        self._inlet = _Inlet(self._feed, self._outlet)
+        self.message_port_register_hier_out("results")
+        self.connect(self, self._inlet)
+        self.msg_connect(self._outlet, "results", self, "results")
+
+    @property
+    def error(self) -> Exception | None:
+        return self._inlet.error
+
+    @property
+    def skipped_samples(self) -> int:
+        return self._feed.skipped_samples
+
+    def set_sample_rate(self, sample_rate: float) -> None:
+        with self._inlet.guard:
+            if sample_rate != self._feed.sample_rate:
+                self._feed.restart(sample_rate, self._feed.frequency)
+
+    def set_classes(self, classes: str | Iterable[str] | None) -> None:
+        self._model.set_classes(classes)
+
+
+class _Outlet(gr.basic_block):
+    """Keeps the subscribers listening until the last results are out.
+
+    A block learns that its stream has ended only in `stop`, after the scheduler has told its own subscribers
+    to quit. So results leave through this block, which has no stream and quits when it is told to.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("amcdistill_results", None, None)
+        self._ended = False
+        self.message_port_register_out(RESULTS)
+        self.message_port_register_in(_ENDED)
+        self.set_msg_handler(_ENDED, self.quit_if_ended)
+
+    def publish(self, result: Result) -> None:
+        self.message_port_pub(RESULTS, pmt.to_pmt(result))
+
+    def start(self) -> bool:
+        self._ended = False  # A notice left from before a restart must not end this run.
+        return True
+
+    def end(self) -> None:
+        self._ended = True
+        self.to_basic_block()._post(_ENDED, pmt.PMT_T)
+
+    def quit_if_ended(self, message: Any) -> None:
+        if self._ended:
+            self.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+
+
+class _Inlet(Block):
+    def __init__(self, feed: Feed, outlet: _Outlet) -> None:
+        super().__init__("signal_classifier", complex_ports(1, 1), None)
+        self._feed, self._outlet = feed, outlet
+
+    def process(self, inputs: Buffers, outputs: Buffers) -> int:
+        feed = self._feed
+        for tags, piece in between_breaks(self, inputs[0]):
+            if tags:
+                numbers = {name: pmt.to_double(value) for name, value in tags.items() if name != "rx_time"}
+                feed.restart(numbers.get("rx_rate", feed.sample_rate), numbers.get("rx_freq", feed.frequency))
+            feed.push(piece)
+        self.consume_each(len(inputs[0]))
+        return 0
+
+    def finish(self) -> None:
+        try:
+            self._feed.finish()
+        finally:
+            self._outlet.end()

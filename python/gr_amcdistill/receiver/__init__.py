@@ -1,0 +1,63 @@
+"""The blind path: find a signal, recover its symbols, and name it."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gr_amcdistill.errors import AmcError, check_number
+from gr_amcdistill.progress import Progress, silent
+from gr_amcdistill.receiver.evidence import SymbolModel
+from gr_amcdistill.receiver.stream import Receiver
+from gr_amcdistill.receiver.tracks import Result
+from gr_amcdistill.recordings import open_recording
+from gr_amcdistill.recordings.recording import Recording, check_sample_rate
+
+
+def classify(
+    samples: ArrayLike | Recording | str | os.PathLike[str],
+    sample_rate: float | None = None,
+    *,
+    frequency: float | None = None,
+    symbols: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    classes: str | Iterable[str] | None = None,
+    progress: Progress = silent,
+) -> list[Result]:
+    """Names the strongest linear signal: a result for each burst, or one for a steady signal, or none for noise.
+
+    `samples` is a real or complex array, a `Recording`, or the path of one. `sample_rate` and `frequency`,
+    in Hz, replace a recording's own. `symbols` says that there is one sample a symbol, and needs no rate.
+    """
+    if frequency is not None:
+        frequency = check_number("frequency", frequency, -1e15, 1e15)
+    recording = _as_recording(samples)
+    rate = None if symbols else recording.known_sample_rate() if sample_rate is None else check_sample_rate(sample_rate)
+    receiver = Receiver(SymbolModel(model, classes), rate)
+    return [
+        {key: value for key, value in result.items() if key not in ("id", "final")}
+        for result in _results(receiver, recording, frequency, progress)
+        if result["final"]
+    ]
+
+
+def _results(receiver: Receiver, recording: Recording, frequency: float | None, progress: Progress) -> Iterator[Result]:
+    done = 0
+    for capture, chunk in recording.chunks():
+        if capture:
+            yield from receiver.restart(receiver.sample_rate, capture.frequency if frequency is None else frequency)
+        yield from receiver.push(chunk)
+        progress(done := done + len(chunk), recording.sample_count)
+    yield from receiver.finish()
+
+
+def _as_recording(samples: ArrayLike | Recording | str | os.PathLike[str]) -> Recording:
+    if isinstance(samples, Recording):
+        return samples
+    if isinstance(samples, str | os.PathLike):
+        return open_recording(samples)
+    array = np.asarray(samples)
+    if array.ndim != 1 or array.dtype.kind not in "iufc":
+        raise AmcError(f"samples must be a one-dimensional array of numbers, not {array.dtype} {list(array.shape)}.")
+    return Recording(None, len(array), None, lambda start, count: array[start : start + count])
