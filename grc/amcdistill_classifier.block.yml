@@ -15,7 +15,7 @@ inputs:
 - {domain: stream, dtype: complex}
 
 outputs:
-- {label: probabilities, domain: stream, dtype: float, vlen: "${ class_count }", multiplicity: "${ 1 if probability_stream else 0 }"}
+- {label: probabilities, domain: stream, dtype: float, vlen: "${ class_count }", hide: "${ not probability_stream }"}
 - {id: results, domain: message, optional: true}
 
 asserts:

@@ -32,6 +32,8 @@ class Block(gr.basic_block):
         self.guard = threading.Lock()  # Setters come from other threads.
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._ask_for_large_input()
+        for port in range(self.output_signature().max_streams()):
+            self.set_min_output_buffer(port, 8 * BUFFER_SAMPLES // self.output_signature().sizeof_stream_item(port))
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         """Consumes input, and returns how many items it wrote, or DONE."""

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
-from gr_amcdistill.blocks.base import BUFFER_SAMPLES, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.base import Block, Buffers, complex_ports
 from gr_amcdistill.blocks.tags import write_marks
 from gr_amcdistill.signals.channel import Channel
 from gr_amcdistill.signals.channel_plan import MAX_CLOCK_PPM
@@ -22,7 +22,6 @@ class channel(Block):
     def __init__(self, snr_db: Draw = 10, **settings: Any) -> None:
         super().__init__("channel", complex_ports(1, 1), complex_ports(1, 2))
         self._channel = Channel(snr_db, **settings)
-        self.set_min_output_buffer(BUFFER_SAMPLES)
         self.set_output_multiple(64)  # room for the extra samples of a slow clock
 
     def set_snr_db(self, snr_db: Draw) -> None:

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pmt
 
-from gr_amcdistill.blocks.base import BUFFER_SAMPLES, DONE, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.base import DONE, Block, Buffers, complex_ports
 from gr_amcdistill.blocks.tags import symbol
 from gr_amcdistill.recordings import open_recording
 
@@ -19,7 +19,6 @@ class recording_source(Block):
         self.sample_rate = recording.known_sample_rate()
         self._chunks = recording.chunks()
         self._waiting = np.empty(0, np.complex64)
-        self.set_min_output_buffer(BUFFER_SAMPLES)
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         if not len(self._waiting):

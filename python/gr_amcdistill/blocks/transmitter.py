@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gr_amcdistill.blocks.base import BUFFER_SAMPLES, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.base import Block, Buffers, complex_ports
 from gr_amcdistill.blocks.tags import write_marks
 from gr_amcdistill.signals.transmitter import Transmitter
 
@@ -15,7 +15,6 @@ class transmitter(Block):
     def __init__(self, modulations: str | Sequence[str] = "QPSK", **settings: Any) -> None:
         super().__init__("transmitter", None, complex_ports(1, 1))
         self._transmitter = Transmitter(modulations, **settings)
-        self.set_min_output_buffer(BUFFER_SAMPLES)
 
     def set_modulations(self, modulations: str | Sequence[str]) -> None:
         self._update(modulations=modulations)

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,9 @@ def train(dataset: str, output: str, overwrite: bool, **settings: Any) -> None:
     if checkpoint.exists():
         click.echo(f"Resuming from {checkpoint}.")
     with progress_bar("Training") as progress:
-        model = loop.train(data, checkpoint=checkpoint, progress=progress, report=print, **settings)
+        model = loop.train(
+            data, checkpoint=checkpoint, progress=progress, report=partial(print, flush=True), **settings
+        )
     difference = model.export(path, overwrite=overwrite)
     checkpoint.unlink()
     click.echo(f"Wrote epoch {model.info.recipe['best_epoch']} to {path}. It matches PyTorch to {difference:.0e}.")

@@ -1,0 +1,56 @@
+import re
+
+import numpy as np
+import pytest
+import soundfile
+import yaml
+
+import gr_amcdistill as amc
+from gr_amcdistill import blocks
+from helpers import ROOT, command, link, python, refusal, succeeded
+
+EXAMPLES = ROOT / "examples"
+
+
+def compiled(name, folder):
+    succeeded(command("grc", "--compile", "-o", folder, EXAMPLES / f"{name}.grc"))
+    return folder / f"{name}.py"
+
+
+def test_the_capture_flowgraph_feeds_the_training_script(tmp_path):
+    succeeded(python(compiled("capture", tmp_path), "--frames", 900, cwd=tmp_path))
+    assert len(amc.load_dataset(tmp_path / "dataset")) == 900
+    succeeded(python(EXAMPLES / "train_from_capture.py", "dataset", "--epochs", 1, cwd=tmp_path))
+    assert len(amc.Classifier(tmp_path / "runs/model-1.onnx").labels) == 20
+    assert "not a dataset" in refusal(python(EXAMPLES / "train_from_capture.py", "missing", cwd=tmp_path))
+
+
+def test_the_training_script_captures_if_it_is_given_no_dataset(tmp_path):
+    output = succeeded(python(EXAMPLES / "train_from_capture.py", "--frames", 900, "--epochs", 1, cwd=tmp_path))
+    assert re.search(r"Bayes ceiling is 8[89]\.\d%", output)
+
+
+def test_the_simulated_link(tmp_path):
+    output = succeeded(python(compiled("classify_simulated_link", tmp_path)))
+    assert re.findall(r"label \. (\w+)", output) == ["BPSK", "16QAM", "32APSK", "GFSK", "FM"]
+
+
+def test_the_recording(tmp_path):
+    soundfile.write(tmp_path / "it's.wav", 0.2 * link("16APSK").view(np.float32).reshape(-1, 2), 48000)
+    output = succeeded(python(compiled("classify_recording", tmp_path), "--path", tmp_path / "it's.wav"))
+    assert re.findall(r"label \. (\w+)", output) == ["16APSK"]
+
+
+def test_the_demo(tmp_path):
+    output = succeeded(python(EXAMPLES / "demo.py", "--frames", 10_000, "--epochs", 3, cwd=tmp_path))
+    accuracy, ceiling = map(float, re.search(r"Accuracy (.+)%, beside a Bayes ceiling of ([\d.]+)%", output).groups())
+    assert 60 < accuracy < ceiling < 91
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "grc").iterdir()), ids=lambda path: path.name)
+def test_every_grc_callback_is_a_setter_and_every_parameter_is_used(path):
+    definition = yaml.safe_load(path.read_text())
+    block = getattr(blocks, definition["id"].removeprefix("amcdistill_"))
+    assert all(hasattr(block, call.split("(")[0]) for call in definition["templates"].get("callbacks", []))
+    unused = [p["id"] for p in definition["parameters"] if f"${{{p['id']}}}" not in definition["templates"]["make"]]
+    assert unused in ([], ["class_count"])

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import gr_amcdistill as amc
+from gr_amcdistill.datasets.split import split_rows
+from gr_amcdistill.training.losses import LOSSES, Examples
+from gr_amcdistill.training.networks import NETWORKS
+from helpers import ROOT
+
+
+def as_tensor(frames):
+    return torch.view_as_real(torch.from_numpy(frames))
+
+
+def tiny(labels, frame_length):
+    return nn.Sequential(nn.Flatten(), nn.Dropout(0.1), nn.Linear(2 * frame_length, len(labels)))
+
+
+class Stopped(Exception):
+    pass
+
+
+def test_losses_against_values_worked_by_hand():
+    logits = torch.tensor([[0.5, 0.25, 0.25]]).log()
+    examples = Examples(None, torch.tensor([0]), torch.tensor([[0.5, 0.5, 0]]), None)
+    assert LOSSES["ST"](logits, examples).item() == pytest.approx(np.log(2))
+    assert LOSSES["ST_ML"](logits, examples).item() == pytest.approx(1.5 * np.log(2))
+
+
+def test_the_resnet_has_the_papers_size():
+    size = sum(weights.numel() for weights in NETWORKS["resnet"](range(20), 1024).parameters())
+    assert size == pytest.approx(165_000, rel=0.01)
+
+
+def test_the_split_is_disjoint_and_keeps_each_class():
+    labels = np.repeat([0, 1, 2], [100, 50, 30])
+    training, validation = split_rows(labels, 0.1)
+    assert sorted([*training, *validation]) == list(range(180))
+    assert np.bincount(labels[validation]).tolist() == [10, 5, 3]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_training_learns_and_the_export_agrees(small_dataset, tmp_path, loss):
+    model = amc.train(small_dataset, loss=loss, epochs=3, batch_size=64)
+    assert model.export(tmp_path / "model.onnx") < 1e-3
+    assert amc.evaluate(tmp_path / "model.onnx", frames=2000)["accuracy"] > 0.65
+    assert str(ROOT).encode() not in (tmp_path / "model.onnx").read_bytes()
+    with pytest.raises(amc.AmcError, match="already exists"):
+        model.export(tmp_path / "model.onnx")
+
+
+def test_the_resnet_trains_exports_and_loads_back(tmp_path):
+    dataset = amc.capture(tmp_path / "data", frames=200)
+    model = amc.train(dataset, "resnet", epochs=1, batch_size=60)
+    model.export(tmp_path / "resnet.onnx")
+    frames = as_tensor(dataset.frames(np.arange(4)))
+    torch.testing.assert_close(amc.load_model(tmp_path / "resnet.onnx")(frames), model(frames))
+
+
+@pytest.mark.parametrize(("name", "scenario"), [("paper-awgn", "awgn"), ("symbols", "symbols")])
+def test_shipped_models_load_back_as_trainable_modules(tmp_path, name, scenario):
+    dataset = amc.capture(tmp_path, scenario, 120, seed=77)
+    frames, model = dataset.frames(np.arange(120)), amc.load_model(name)
+    difference = abs(model(as_tensor(frames)).softmax(1).detach().numpy() - amc.Classifier(name).predict(frames))
+    assert np.quantile(difference.max(axis=1), 0.95) < 5e-3
+    tuned = amc.train(dataset, model, epochs=1, batch_size=32, validation=0.2)
+    assert not any(map(torch.equal, tuned.parameters(), model.parameters()))
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(small_dataset, tmp_path):
+    def stop_in_second_epoch(done, total):
+        if done > total / 2:
+            raise Stopped
+
+    settings = {"network": tiny, "epochs": 3, "seed": 5, "checkpoint": tmp_path / "run"}
+    with pytest.raises(Stopped):
+        amc.train(small_dataset, **settings, progress=stop_in_second_epoch)
+    with pytest.raises(amc.AmcError, match="seed 5, and this one has 6"):
+        amc.train(small_dataset, **settings | {"seed": 6})
+    epochs = []
+    resumed = amc.train(small_dataset, **settings, report=epochs.append)
+    whole_epochs = []
+    whole = amc.train(small_dataset, **settings | {"checkpoint": None}, report=whole_epochs.append)
+    assert epochs == whole_epochs[1:]
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    assert whole.info.recipe["best_epoch"] == min(whole_epochs, key=lambda epoch: epoch.validation_loss).number
+
+
+def test_a_checkpoint_cannot_run_code(small_dataset, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "sprung"), "w")
+
+    torch.save({"format_version": 1, "settings": {}, "state": Trap()}, tmp_path / "run")
+    with pytest.raises(amc.AmcError, match="not a gr-amcdistill checkpoint"):
+        amc.train(small_dataset, checkpoint=tmp_path / "run")
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_a_users_own_network_loss_and_attack(small_dataset, tmp_path):
+    def always_first(logits, examples):
+        return -logits.log_softmax(1)[:, 0].mean()
+
+    attacked = []
+
+    def silence(network, examples):
+        attacked.extend(examples.labels)
+        return 0 * examples.frames
+
+    model = amc.train(small_dataset, tiny, always_first, silence, epochs=1, learning_rate=0.1)
+    model.export(tmp_path / "own.onnx")
+    assert len(attacked) == 4500
+    assert amc.load_model(tmp_path / "own.onnx", tiny)(torch.zeros(1, 1024, 2)).argmax() == 0
+
+
+def test_an_export_that_disagrees_is_refused(small_dataset, tmp_path):
+    class TwoFaced(nn.Linear):
+        def forward(self, frames):
+            logits = super().forward(frames.flatten(1))
+            return -logits if torch.compiler.is_exporting() else logits
+
+    model = amc.train(small_dataset, TwoFaced(2048, 20), epochs=1)
+    with pytest.raises(amc.AmcError, match="differ from PyTorch"):
+        model.export(tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"network": "resnt"}, "Did you mean resnet"),
+        ({"loss": "ML"}, "unknown loss"),
+        ({"epochs": 0}, "epochs"),
+        ({"network": nn.Flatten()}, r"logits \[N, 20\]"),
+    ],
+)
+def test_impossible_settings_are_named(small_dataset, settings, message):
+    with pytest.raises(amc.AmcError, match=message):
+        amc.train(small_dataset, **settings)
