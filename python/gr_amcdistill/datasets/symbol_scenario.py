@@ -14,7 +14,7 @@ from gr_amcdistill.receiver.symbol_rate import Pulse, find_pulse
 from gr_amcdistill.receiver.synchronise import as_frame, recover_symbols, steady_symbols
 from gr_amcdistill.signals.draws import generator
 from gr_amcdistill.signals.filters import filter_at, matched_bank, phasor
-from gr_amcdistill.signals.impairments import impaired, white_noise
+from gr_amcdistill.signals.impairments import clipped, impaired, interrupted, white_noise
 from gr_amcdistill.signals.labels import UNKNOWN
 from gr_amcdistill.signals.modulators import Shape
 from gr_amcdistill.signals.others import OTHERS, shaped
@@ -87,6 +87,11 @@ def _attempt(label: int, rng: np.random.Generator) -> _Example | None:
     noise = white_noise(len(sent), spacing / 10 ** (snr_db / 10), rng)
     offset = rng.choice([0, 0, 1e-4, 1e-2]) * rng.normal() if bare else 0
     received = impaired(sent, spacing, rng) * phasor(offset * np.arange(len(sent))) + noise
+    if not sent.imag.any() and rng.random() < 0.12:
+        # A real-valued file of a real signal: baseband, or a demodulator's soft symbols.
+        received = ((interrupted(sent, rng) if rng.random() < 0.2 else sent) + noise).real.astype(np.complex64)
+    elif rng.random() < 0.06:
+        received = clipped(received, rng)
 
     if bare:
         symbols = steady_symbols(received)

@@ -14,6 +14,8 @@ from gr_amcdistill.receiver.synchronise import frame_edges, recover_symbols
 
 _CANDIDATES = 4
 _PROBES = 4  # If a band's strongest spans have no symbol rate, its others are not searched.
+_LINEAR_SHARE = 0.25  # of its symbols; a beacon may idle for the rest
+_CONVINCING_SYMBOLS = 500
 _CLEAR_CONTRAST = 3
 _NOISE_KURTOSIS = (1.75, 2.7)  # Gaussian noise has 2, and more under a changing gain.
 
@@ -37,27 +39,40 @@ def find_signal(samples: np.ndarray, start: int, model: SymbolModel, following: 
     window = Stretch(samples - samples.mean(), start)
     real = not samples.imag.any()
     unnamed: list[Sighting] = []
-    for stretch, band in _candidates(window, real, following):
-        if any(seen.band and band.shared(seen.band) > 0.3 * band.width for seen in unnamed):
+    judged: list[Band] = []
+    for number, (stretch, band) in enumerate(_candidates(window, real, following)):
+        # Another look at a signal that is not linear could only find something that is not there.
+        two_sided = real and stretch is window
+        if not two_sided and any(band.shared(seen) > 0.3 * min(band.width, seen.width) for seen in judged):
             continue
         narrow = stretch.narrowed(band.centre, 2.5 * band.width)
         spans = steady_spans(narrow, band)
         sightings = list(_linear_sightings(narrow, band, spans, model))
-        if any(sighting.evidence.known > 0.5 for sighting in sightings):
+        evidence = sum((sighting.evidence for sighting in sightings), model.weigh([]))
+        if evidence.known > _LINEAR_SHARE:
             return sightings
-        unnamed = unnamed or _as_one_unknown(sightings, narrow, band, spans, real, model)
+        if sightings:
+            judged.append(band)
+        convincing = evidence.symbols > _CONVINCING_SYMBOLS
+        if not unnamed and (number == 0 or convincing):
+            extent = sightings[0].band if convincing and not band.strength else band
+            times = [(s.start, s.end) for s in sightings] if convincing else _clear_spans(narrow, band, spans, real)
+            # Keyed signals would otherwise be many results.
+            unnamed = [Sighting(min(times)[0], max(times)[1], evidence, extent)] if times else []
     return unnamed
 
 
 def _candidates(window: Stretch, real: bool, following: Band | None) -> Iterator[tuple[Stretch, Band]]:
     # A real signal's negative frequencies only mirror its positive ones.
     stretch = window.narrowed(0.25, 0.5) if real else window
-    bands = find_bands(stretch, _CANDIDATES)
+    bands = [band for band in find_bands(stretch, _CANDIDATES) if not real or 0 < band.centre + band.width / 4 < 0.5]
     bands.sort(key=lambda band: -band.strength * (2 if following and band.resembles(following) else 1))
     yield from ((stretch, band) for band in [*bands, whole_band(stretch)])
-    if real:
-        # Unless they are its own other half, as in BPSK at baseband.
-        yield from ((window, band) for band in find_bands(window, 1) if abs(band.centre) < 0.1 * band.width)
+    # Unless they are its own other half, as in BPSK at baseband. That, unlike audio, is strong right down to 0 Hz.
+    if real and bands and bands[0].centre < 0.7 * bands[0].width:
+        power = squared(window.spectrum[: int(bands[0].width / window.bin_width)])
+        if np.median(power[: len(power) // 16 + 1]) > 0.5 * np.median(power):
+            yield window, Band(0, 2 * bands[0].centre + bands[0].width, bands[0].contrast)
 
 
 def _linear_sightings(narrow: Stretch, band: Band, spans: list[Span], model: SymbolModel) -> Iterator[Sighting]:
@@ -79,19 +94,13 @@ def _pulse(part: Stretch, band: Band, is_burst: bool) -> Pulse | None:
     return next(filter(None, (find_pulse(part, candidate) for candidate in [*own, band])), None)
 
 
-def _as_one_unknown(
-    sightings: list[Sighting], narrow: Stretch, band: Band, spans: list[Span], real: bool, model: SymbolModel
-) -> list[Sighting]:
-    """Whatever clearly stands out in a band where nothing was named. Keyed signals would otherwise be many."""
-    loud = [span for span in spans if span.level > spans[0].level - np.log(_CLEAR_CONTRAST)]
-    times = [(part.start, part.end) for part in (*sightings, *(loud if band.contrast > _CLEAR_CONTRAST else ()))]
-    if not times:
+def _clear_spans(narrow: Stretch, band: Band, spans: list[Span], real: bool) -> list[tuple[float, float]]:
+    """When a band without a convincing symbol rate clearly holds a signal all the same."""
+    if not spans or band.contrast < _CLEAR_CONTRAST:
         return []
-    if not sightings and (real or band.width > 0.4):
+    if real or band.width > 0.4 or band.contrast < 2 * _CLEAR_CONTRAST:
         # Noise in a receiver's passband stands out too.
         power = squared(narrow.between(spans[0].start, spans[0].end).narrowed(band.centre, band.width).samples)
-        if _NOISE_KURTOSIS[0] < np.mean((power / power.mean()) ** 2) < _NOISE_KURTOSIS[1]:
+        if _NOISE_KURTOSIS[0] * power.mean() ** 2 <= np.mean(power**2) <= _NOISE_KURTOSIS[1] * power.mean() ** 2:
             return []
-    evidence = sum((sighting.evidence for sighting in sightings), model.weigh([]))
-    extent = band if band.strength or not sightings else sightings[0].band
-    return [Sighting(min(start for start, _ in times), max(end for _, end in times), evidence, extent)]
+    return [(span.start, span.end) for span in spans if span.level > spans[0].level - np.log(_CLEAR_CONTRAST)]

@@ -31,10 +31,11 @@ class Stretch:
     start: float = 0
     step: float = 1  # input samples for each of these
     centre: float = 0
+    tail: float = 0  # time after the last whole sample, which a lower rate leaves over
 
     @property
     def duration(self) -> float:
-        return len(self.samples) * self.step
+        return len(self.samples) * self.step + self.tail
 
     @cached_property
     def spectrum(self) -> np.ndarray:
@@ -58,7 +59,7 @@ class Stretch:
         """The samples of a result of `around`, which may have been weighted."""
         step = self.step * len(self.spectrum) / len(bins)
         samples = fft.ifft(fft.ifftshift(bins), norm="ortho", overwrite_x=True)[: int(self.duration / step)]
-        return Stretch(samples, self.start, step, self.centre + middle * self.bin_width)
+        return Stretch(samples, self.start, step, self.centre + middle * self.bin_width, self.duration - len(samples) * step)
 
     def narrowed(self, centre: float, width: float) -> "Stretch":
         """Only the band of at least `width` around `centre`, at the lowest rate that holds it."""

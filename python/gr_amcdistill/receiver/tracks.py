@@ -36,6 +36,8 @@ class Track:
 
     def result(self, sample_rate: float, frequency: float | None) -> Result:
         start, offset = round(self._start), self._mean("centre", sample_rate)
+        if offset is not None:
+            offset -= sample_rate * round(offset / sample_rate)  # A signal may straddle the band's edge.
         return {
             "start_sample": start,
             "sample_count": round(self.last.end) - start,

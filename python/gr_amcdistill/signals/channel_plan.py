@@ -88,7 +88,7 @@ class Plan:
         length = self.settings.frame_length
         n = np.clip(input_position // length - self.first, 0, self.count - 1)
         into = np.ceil((input_position - (self.first + n) * length - self.lateness[n]) / self.step[n]).astype(int)
-        return np.clip(self.edges[n] + into, self.edges[0], self.edges[self.count])
+        return np.clip(self.edges[n] + np.maximum(into, 0), self.edges[0], self.edges[self.count])
 
     def rays(self, profile: int, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The phases and Doppler shifts of a fading profile at the starts of some of the plan's frames."""

@@ -75,13 +75,20 @@ def disturbed(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return samples + hit * white_noise(len(samples), _log_uniform(rng, 1, 30), rng)
 
 
+def clipped(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Through a converter with little headroom, or stored as soft symbols of a few bits."""
+    full_scale, steps = rng.uniform(1, 2) * float(np.sqrt(np.mean(abs(samples) ** 2))), 2 ** rng.integers(4, 8)
+    values = np.clip(samples.astype(np.complex64).view(np.float32) / full_scale, -1, 1)
+    return ((np.floor(values * steps) + 0.5) / steps).astype(np.float32).view(np.complex64)
+
+
 def impaired(samples: np.ndarray, samples_per_symbol: float, rng: np.random.Generator) -> np.ndarray:
-    """A random choice of all of these, on a signal of unit power, which it keeps."""
+    """A random choice of those that come before the noise, on a signal of unit power, which it keeps."""
     if rng.random() < 0.25:
         samples = compressed(samples, rng)
     if rng.random() < 0.2:
         samples = mirrored(samples, rng)
-    if rng.random() < (0.45 if samples_per_symbol > 1 else 0.05):
+    if rng.random() < (0.45 if samples_per_symbol > 1 else 0.1):
         samples = echoed(samples, samples_per_symbol, rng)
     samples = drifting(samples, samples_per_symbol, rng)
     samples = samples / float(np.sqrt(np.mean(abs(samples) ** 2)) + 1e-9)

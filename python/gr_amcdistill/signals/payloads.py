@@ -34,12 +34,14 @@ def varied_payload(points: np.ndarray, count: int, rng: np.random.Generator) -> 
     elif style < 0.17:
         # A signal generator's test sequence, or a beacon's message, repeats.
         symbols, random[:] = np.resize(symbols[: rng.choice([127, 255, 511, 1023])], count), False
+    elif style < 0.22 and len(points) == 2:
+        symbols[1::2], random[1::2] = -symbols[:-1:2], False  # Manchester coding
     elif style < 0.24:
         pilots = np.arange(count) % rng.integers(12, 60) == 0
         symbols[pilots], random[pilots] = rng.choice(_marker_points(points, rng), pilots.sum()), False
 
     for _ in range(rng.choice(3, p=[0.72, 0.2, 0.08])):
-        length = 1 + int(count * rng.uniform(0.15, 0.65 if len(points) <= 4 else 0.45) ** 2)
+        length = 1 + int(count * rng.uniform(0.15, 0.85 if len(points) <= 4 else 0.45) ** 2)
         start = rng.choice([0, rng.integers(count - length + 1)])
         markers = _marker_points(points, rng)
         pattern = rng.choice(markers, rng.choice([1, 2, 4, 8, 16, length]))
