@@ -36,9 +36,16 @@ def main() -> None:
             whole = min(run_process("-m", "gr_amcdistill", "classify", path, "--sample-rate", _RATE) for _ in range(3))
             report(f"amcdistill classify, {size}, whole process", f"{whole[0]:.2f} s, {whole[1]:.0f} MB")
             yardstick = best_seconds(partial(fft.fft, samples), time.perf_counter) * (count >> 17)
-            for name, work in (("amc.classify", partial(amc.classify, path, _RATE)), ("Block", partial(in_flowgraph, path))):
+            for name, work in (
+                ("amc.classify", partial(amc.classify, path, _RATE)),
+                ("Block", partial(in_flowgraph, path)),
+            ):
                 seconds = best_seconds(work, time.perf_counter)
-                report(f"{name}, {size}", f"{count / seconds / 1e6:.1f} MS/s", target=f"the time of {seconds / yardstick:.0f} FFTs")
+                report(
+                    f"{name}, {size}",
+                    f"{count / seconds / 1e6:.1f} MS/s",
+                    target=f"the time of {seconds / yardstick:.0f} FFTs",
+                )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,12 @@ def main() -> None:
         _native.use_instruction_set(name)
         seconds = best_seconds(ours, runs=7)
         target = "target 30x" if name == _native.instruction_sets()[0] else ""
-        report(f"amc.log_likelihoods, {name}", f"{symbols.size / seconds / 1e6:.1f} M symbols/s", baseline / seconds, target)
+        report(
+            f"amc.log_likelihoods, {name}",
+            f"{symbols.size / seconds / 1e6:.1f} M symbols/s",
+            baseline / seconds,
+            target,
+        )
 
 
 if __name__ == "__main__":

@@ -23,3 +23,14 @@ get_filename_component(python_dir_absolute ${python_dir} ABSOLUTE BASE_DIR ${CMA
 file(RELATIVE_PATH python_dir_from_bin ${CMAKE_INSTALL_PREFIX}/bin ${python_dir_absolute})
 configure_file(cmake/amcdistill.in amcdistill @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/amcdistill DESTINATION bin)
+
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c [[
+from importlib.util import find_spec
+print(*(name for name in ("click", "numpy", "onnxruntime", "rich", "scipy", "soundfile") if not find_spec(name)))
+]]
+  OUTPUT_VARIABLE missing OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(missing)
+  message(WARNING "The module will install, but to run it ${Python_EXECUTABLE} needs: ${missing}. "
+                  "Install them, or pass -DPython_EXECUTABLE=<a Python that has them>.")
+endif()

@@ -30,9 +30,9 @@ endfunction()
 
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma)
-  # GCC 12 warns about the placeholder operands inside its own AVX-512 intrinsics.
-  add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mfma
-              $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  # GCC 12 warns about placeholder operands inside its own intrinsics and xsimd 8's. The baseline keeps the check.
+  set(placeholders "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>" "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>")
+  add_kernels(avx2 -mavx2 -mfma ${placeholders})
+  add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mfma ${placeholders})
   target_compile_definitions(_native PRIVATE HAVE_X86_KERNELS)
 endif()

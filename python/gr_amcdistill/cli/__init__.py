@@ -12,7 +12,7 @@ from gr_amcdistill.cli.doctor import doctor
 from gr_amcdistill.cli.evaluate import evaluate
 from gr_amcdistill.cli.grc import grc
 from gr_amcdistill.cli.train import train
-from gr_amcdistill.errors import one_line_errors
+from gr_amcdistill.errors import AmcError, one_line_errors
 
 
 class _Commands(click.Group):
@@ -22,6 +22,10 @@ class _Commands(click.Group):
         with one_line_errors():
             try:
                 return super().invoke(ctx)
+            except ImportError as error:
+                raise AmcError(
+                    f"{str(error).strip().splitlines()[0]}. `amcdistill doctor` says how to mend it."
+                ) from None
             except click.UsageError as error:
                 click.echo(f"error: {error.format_message()}", err=True)
                 raise SystemExit(error.exit_code) from None

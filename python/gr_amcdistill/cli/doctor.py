@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -15,10 +16,10 @@ class _Check(NamedTuple):
     code: str  # prints what it found
     advice: str
     only_for: str = ""  # the feature that needs it, if the rest work without it
+    absent_if: str = ""  # a pattern in the error that shows it to be not installed, rather than broken
 
 
 _REINSTALL = "Run `make setup`, or `pip install .`, in the source folder."
-_ABSENT = ("No module named", "training needs", "not available")
 _CHECKS = (
     _Check(
         "Libraries",
@@ -38,6 +39,7 @@ _CHECKS = (
         "import gr_amcdistill.training.loop, torch; print('PyTorch', torch.__version__)",
         "Run `pip install '.[train]'` in the source folder.",
         "training",
+        "training needs",
     ),
     _Check(
         "GNU Radio",
@@ -47,12 +49,14 @@ _CHECKS = (
         "assert len(chain[2].data()) == 2048; print(gr.version(), 'runs our blocks')",
         "Install it (`apt install gnuradio`, or `conda install -c conda-forge gnuradio`), then run `make setup`.",
         "blocks",
+        "No module named 'gnuradio'",
     ),
     _Check(
         "Companion",
         "import gnuradio.grc, gi; gi.require_version('Gtk', '3.0'); print('`amcdistill grc` opens it')",
         "Install Debian's gnuradio and gir1.2-gtk-3.0, or conda-forge's gnuradio-grc.",
         "`amcdistill grc`",
+        "No module named|not available",
     ),
 )
 
@@ -71,7 +75,9 @@ def doctor() -> None:
             click.echo(f"ok       {check.name}: {said}")
             continue
         advice = _gnu_radio_advice(said) if check.name == "GNU Radio" else None
-        absent = check.only_for and not advice and any(sign in said for sign in _ABSENT)
+        if not check.only_for or "onnxruntime" in said:
+            advice = _library_advice(said)
+        absent = check.absent_if and re.search(check.absent_if, said) and not advice
         broken |= not absent
         click.echo(f"{'absent' if absent else 'BROKEN':8} {check.name}: {said.splitlines()[-1].split(': ', 1)[-1]}")
         click.echo(f"         {f'Needed only for {check.only_for}. ' if absent else ''}{advice or check.advice}")
@@ -93,11 +99,16 @@ def _run(python: str, code: str) -> tuple[bool, str]:
     return True, run.stdout.strip().splitlines()[-1]
 
 
+def _library_advice(failure: str) -> str | None:
+    missing = re.search(r"No module named '(numpy|scipy|soundfile|rich|onnxruntime)'", failure)
+    return f"Install {missing[1]} for this Python, or run `make setup`, which makes a venv." if missing else None
+
+
 def _gnu_radio_advice(failure: str) -> str | None:
     if any(sign in failure for sign in ("NumPy 1.x", "_ARRAY_API", "numpy.core")):
         return f"This GNU Radio was built for NumPy 1. Run: {sys.executable} -m pip install 'numpy<2'"
     for python in dict.fromkeys(filter(None, [shutil.which("python3"), shutil.which("/usr/bin/python3")])):
-        if "No module named" in failure and _run(python, "from gnuradio import gr; print(gr.version())")[0]:
+        if "No module named 'gnuradio'" in failure and _run(python, "from gnuradio import gr; print(gr.version())")[0]:
             return (
                 f"{python} has it, and this Python cannot see it. Run `make setup`, which makes a venv from that one."
             )

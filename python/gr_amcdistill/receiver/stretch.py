@@ -59,7 +59,9 @@ class Stretch:
         """The samples of a result of `around`, which may have been weighted."""
         step = self.step * len(self.spectrum) / len(bins)
         samples = fft.ifft(fft.ifftshift(bins), norm="ortho", overwrite_x=True)[: int(self.duration / step)]
-        return Stretch(samples, self.start, step, self.centre + middle * self.bin_width, self.duration - len(samples) * step)
+        return Stretch(
+            samples, self.start, step, self.centre + middle * self.bin_width, self.duration - len(samples) * step
+        )
 
     def narrowed(self, centre: float, width: float) -> "Stretch":
         """Only the band of at least `width` around `centre`, at the lowest rate that holds it."""
