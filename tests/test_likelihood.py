@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.special import logsumexp, softmax
@@ -82,6 +82,7 @@ def test_each_frame_has_its_own_variance():
     arrays(np.float32, (2, 38), elements=st.floats(width=32, allow_nan=False, allow_infinity=False)),
     st.floats(-300, 300),
 )
+@example(np.full((2, 38), 1e30, np.float32), -290)
 def test_finite_input_never_gives_nan(values, exponent):
     arguments = values.view(np.complex64), 10**exponent, ["BPSK", "128QAM", "16APSK"]
     assert not np.isnan(amc.log_likelihoods(*arguments)).any()

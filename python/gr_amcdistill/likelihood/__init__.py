@@ -25,6 +25,7 @@ def log_likelihoods(symbols: ArrayLike, noise_variance: ArrayLike, labels: Class
     """
     frames, variance, layouts, sizes = _checked(symbols, noise_variance, labels)
     sums, _ = _native.log_sums(frames, variance, layouts, None)
+    sums = np.maximum(sums, np.finfo(float).min)  # Minus infinity for every class would leave no posterior.
     return sums - frames.shape[1] * (np.log(sizes) + np.log(np.pi) + np.log(variance)[:, None])
 
 
