@@ -33,6 +33,7 @@ templates:
   imports: |-
     import gr_amcdistill as amc
     from gr_amcdistill import blocks as amc_blocks
+    amc_blocks.end_plainly_on_error()
   make: |-
     amc_blocks.channel(
         snr_db=${snr_db},
@@ -72,6 +73,6 @@ documentation: |-
     Input Power: what the SNR is measured against.
     Seed: the same seed gives the same noise.
 
-  A change while running applies from the next frame.
+  A change while running applies from the next frame that it makes. Buffers hold 131,072 samples, so it shows later behind a slow throttle.
 
 file_format: 1

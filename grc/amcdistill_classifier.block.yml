@@ -23,7 +23,9 @@ asserts:
 - ${ pool >= 1 }
 
 templates:
-  imports: from gr_amcdistill import blocks as amc_blocks
+  imports: |-
+    from gr_amcdistill import blocks as amc_blocks
+    amc_blocks.end_plainly_on_error()
   make: |-
     amc_blocks.classifier(
         model=${model},
@@ -49,7 +51,7 @@ documentation: |-
     Model: paper-awgn, or an ONNX file from amcdistill train. The labels, frame length and preprocessing come from it.
     Classes: the only candidates, with commas between them. Empty allows all.
     Frames per Result: pools the evidence of this many frames.
-    Model's Class Count: tells GRC the size of the stream's vectors.
+    Model's Class Count: tells GRC the size of the stream's vectors; paper-awgn has 20. A wrong count shows as an itemsize mismatch.
     Stream Is Synchronised: a model such as paper-awgn knows only frames of known timing, phase and gain, so it refuses a stream with a radio's tags unless you state this.
 
 file_format: 1

@@ -26,7 +26,9 @@ asserts:
 - ${ sample_rate > 0 }
 
 templates:
-  imports: from gr_amcdistill import blocks as amc_blocks
+  imports: |-
+    from gr_amcdistill import blocks as amc_blocks
+    amc_blocks.end_plainly_on_error()
   make: |-
     amc_blocks.labeller_sink(
         folder=${folder},

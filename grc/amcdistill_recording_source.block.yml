@@ -15,7 +15,9 @@ asserts:
 - ${ sample_rate >= 0 }
 
 templates:
-  imports: from gr_amcdistill import blocks as amc_blocks
+  imports: |-
+    from gr_amcdistill import blocks as amc_blocks
+    amc_blocks.end_plainly_on_error()
   make: amc_blocks.recording_source(${path}, datatype=${datatype} or None, sample_rate=${sample_rate} or None)
 
 documentation: |-

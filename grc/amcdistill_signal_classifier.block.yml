@@ -19,7 +19,9 @@ asserts:
 - ${ sample_rate > 0 }
 
 templates:
-  imports: from gr_amcdistill import blocks as amc_blocks
+  imports: |-
+    from gr_amcdistill import blocks as amc_blocks
+    amc_blocks.end_plainly_on_error()
   make: amc_blocks.signal_classifier(${sample_rate}, realtime=${realtime}, model=${model}, classes=${classes})
   callbacks:
   - set_sample_rate(${sample_rate})
@@ -32,7 +34,7 @@ documentation: |-
     Complex samples from a radio or a recording. A tag rx_freq, rx_rate or rx_time starts afresh, and the first two set the frequency and the rate. Samples whose Q is all zero count as real-valued.
 
   Output:
-    results: a dictionary with the keys of amcdistill classify --json, the signal's id, and final. A signal that lasts is reported again as evidence grows, and last with final true. Noise gives no message.
+    results: a dictionary with the keys of amcdistill classify --json, the signal's id, and final. A signal that lasts is reported again as evidence grows, and with final true once it or the stream ends. Noise gives no message.
 
   Parameters:
     Sample Rate: in Hz. A tag rx_rate replaces it.

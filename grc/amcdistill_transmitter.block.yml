@@ -36,7 +36,9 @@ asserts:
 - ${ seed >= 0 }
 
 templates:
-  imports: from gr_amcdistill import blocks as amc_blocks
+  imports: |-
+    from gr_amcdistill import blocks as amc_blocks
+    amc_blocks.end_plainly_on_error()
   make: |-
     amc_blocks.transmitter(
         modulations=${modulations},
@@ -71,6 +73,6 @@ documentation: |-
     Sample Rate: sets the pitch of the analogue classes, and nothing else.
     Seed: the same seed gives the same samples.
 
-  A change while running applies from the next frame.
+  A change while running applies from the next frame that it makes. Buffers hold 131,072 samples, so it shows later behind a slow throttle.
 
 file_format: 1

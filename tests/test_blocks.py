@@ -74,10 +74,57 @@ def test_the_labeller_resumes_only_the_same_stream(tmp_path):
         (lambda: [blocks.transmitter(), blocks.channel(fading="rician")], "twin"),
         (lambda: [blocks.transmitter(), blocks.channel(frame_length=512)], "frame_length"),
         (lambda: [blocks.transmitter("8QAM-CIR"), blocks.channel()], "not among"),
+        (lambda: [blocks.transmitter("paper"), blocks.channel(20), blocks.channel(0, seed=1)], "do not match"),
+        (lambda: [blocks.transmitter("paper"), stock.multiply_const_cc(0.5), blocks.channel()], "do not match"),
     ],
 )
 def test_a_miswired_labeller_says_so_and_ends(tmp_path, upstream, message):
     assert message in str(run(*upstream(), blocks.labeller_sink(tmp_path)).error)
+
+
+def test_a_capture_survives_being_locked_and_unlocked(tmp_path):
+    chain = blocks.transmitter("paper"), blocks.channel(18), blocks.labeller_sink(tmp_path, frames=12_000)
+    graph = gr.top_block()
+    graph.connect(*chain)
+    graph.start()
+    while chain[2].frames_stored < 300 and not chain[2].stopped.wait(0.001):
+        pass
+    graph.lock()
+    stored_before = chain[2].frames_stored
+    graph.unlock()
+    graph.wait()
+    dataset = amc.load_dataset(tmp_path)
+    assert stored_before < len(dataset) == 12_000
+    np.testing.assert_array_equal(dataset.posteriors.argmax(1), dataset.true_labels)
+
+
+def test_an_interrupted_capture_stops_its_flowgraph_and_can_resume(tmp_path):
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        blocks.capture(tmp_path, frames=10**6, progress=interrupt)
+    stored = len(amc.load_dataset(tmp_path))
+    assert len(blocks.capture(tmp_path, frames=stored + 9, if_exists="resume")) == stored + 9
+
+
+def test_the_transmitter_does_not_run_far_ahead_of_its_listener():
+    transmitter = blocks.transmitter()
+    run(transmitter, blocks.channel(), head(10), stock.null_sink(8))
+    assert transmitter.nitems_written(0) < 2**20
+
+
+def test_a_restart_begins_a_new_frame(frames):
+    feed, classifier, sink = (
+        source(frames.ravel()[:3500]),
+        blocks.classifier(probability_stream=True),
+        stock.vector_sink_f(20),
+    )
+    for _ in range(2):
+        run(feed, classifier, sink)
+        feed.rewind()
+    np.testing.assert_allclose(*np.reshape(sink.data(), (2, 3, 20)), atol=1e-5)
 
 
 def test_every_whole_frame_is_classified_as_in_python(frames):

@@ -6,8 +6,20 @@ import pytest
 
 from helpers import command, link, noise, refusal, succeeded
 
-KEYS = """start_sample sample_count offset_hz bandwidth_hz frequency_hz symbol_rate snr_db
-label confidence family family_confidence probabilities""".split()
+KEYS = [
+    "start_sample",
+    "sample_count",
+    "offset_hz",
+    "bandwidth_hz",
+    "frequency_hz",
+    "symbol_rate",
+    "snr_db",
+    "label",
+    "confidence",
+    "family",
+    "family_confidence",
+    "probabilities",
+]
 
 
 def test_classify_prints_json_or_a_table(tmp_path):

@@ -52,6 +52,14 @@ def test_posteriors_are_calibrated(transmitter, channel):
     assert batch.posteriors.max(1).mean() == pytest.approx(accuracy, abs=0.02)
 
 
+@pytest.mark.parametrize("transmitter", [{}, {"samples_per_symbol": 64}, {"samples_per_symbol": 1}, {"rolloff": 0.1}])
+def test_without_noise_the_cut_pulses_at_the_edges_do_not_favour_denser_classes(transmitter):
+    batch = labelled("32PSK,64PSK,128PSK,256PSK", 200, transmitter, snr_db=90)
+    true_posteriors = batch.posteriors[np.arange(200), batch.labels]
+    assert true_posteriors.min() > 1e-4
+    assert np.median(true_posteriors) > 0.95
+
+
 def test_other_classes_are_one_hot():
     batch = labelled("QPSK,8PSK,FM", 30, snr_db=-15)
     np.testing.assert_array_equal(batch.posteriors[:, 2], batch.labels == 2)

@@ -41,6 +41,15 @@ def test_the_recording(tmp_path):
     assert re.findall(r"label \. (\w+)", output) == ["16APSK"]
 
 
+def test_a_generated_script_fails_in_one_line(tmp_path):
+    assert "no model file" in refusal(python(compiled("classify_simulated_link", tmp_path), "--model", "missing"))
+    script = compiled("capture", tmp_path)
+    succeeded(python(script, "--frames", 10, cwd=tmp_path))
+    run = python(script, "--frames", 20, "--seed", 1, cwd=tmp_path)
+    assert run.returncode == 1
+    assert "cannot be resumed" in run.stdout + run.stderr
+
+
 def test_the_demo(tmp_path):
     output = succeeded(python(EXAMPLES / "demo.py", "--frames", 10_000, "--epochs", 3, cwd=tmp_path))
     accuracy, ceiling = map(float, re.search(r"Accuracy (.+)%, beside a Bayes ceiling of ([\d.]+)%", output).groups())

@@ -13,7 +13,7 @@ from scipy import signal
 import gr_amcdistill as amc
 from helpers import SHARED, link, needs_shared, noise, python, random_symbols, shaped, succeeded, write_sigmf
 
-LINEAR = "BPSK QPSK 8PSK PAM4 16QAM 32QAM 64QAM 128QAM 256QAM 16APSK 32APSK".split()
+LINEAR = ["BPSK", "QPSK", "8PSK", "PAM4", "16QAM", "32QAM", "64QAM", "128QAM", "256QAM", "16APSK", "32APSK"]
 
 
 def labels(samples, rate=1e6, **options):
@@ -64,6 +64,22 @@ def test_each_burst_is_found_where_it_is():
     np.testing.assert_allclose([r["sample_count"] for r in results], 6000, atol=500)
 
 
+def test_bursts_that_hop():
+    bursts = [in_noise(link("QPSK", offset=offset), 20_000, 20_000, 0.04) for offset in (0.2, -0.2)]
+    assert [round(result["offset_hz"], -4) for result in amc.classify(np.concatenate(bursts), 1e6)] == [2e5, -2e5]
+
+
+def test_a_change_of_modulation_is_two_results():
+    sent = shaped(np.append(random_symbols("BPSK", 20_000), random_symbols("QPSK", 20_000)), 5)
+    assert labels(sent + noise(len(sent), 0.05)) == ["BPSK", "QPSK"]
+
+
+def test_doppler_that_carries_a_signal_out_of_its_band():
+    samples = link("BPSK", 24_000, 40, 15, -0.05) * np.exp(1j * np.pi * 180 * (np.arange(960_000) / 48e3) ** 2)
+    (result,) = amc.classify(samples, 48e3)
+    assert (result["label"], result["offset_hz"]) == ("BPSK", pytest.approx(-2400 + 1800, abs=60))
+
+
 def test_the_strongest_linear_signal_wins_over_a_weaker_one_and_a_louder_carrier():
     strong, weak = link("16QAM", 6000, 10, 30, 0.2), link("BPSK", 6000, 10, 30, -0.1, seed=5)
     assert labels(strong + 0.4 * weak + 5 * np.exp(-2j * np.pi * 0.3712 * np.arange(60_000)) + 2) == ["16QAM"]
@@ -79,7 +95,7 @@ def test_receiver_audio_with_doppler():
 
 
 def test_real_valued_bpsk_at_baseband():
-    (result,) = amc.classify(link("BPSK", offset=-0.3 / 1e9).real, 1e6)
+    (result,) = amc.classify(link("BPSK", offset=0).real, 1e6)
     assert (result["label"], round(result["offset_hz"], -4)) == ("BPSK", 0)
 
 
@@ -133,7 +149,7 @@ def test_gain_changes_nothing(gain):
 
 def test_the_stream_goes_on_past_nan():
     samples = link("QPSK", 9000)
-    samples[20_000:30_000], samples[40_000] = np.nan, np.inf
+    samples[20_000:30_000], samples[40_000], samples[50_000] = np.nan, np.inf, 1e9
     results = amc.classify(samples, 1e6)
     assert [result["label"] for result in results] == ["QPSK", "QPSK"]
     assert results[1]["start_sample"] == pytest.approx(30_000, abs=200)

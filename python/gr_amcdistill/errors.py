@@ -2,6 +2,7 @@
 
 import difflib
 import numbers
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -41,6 +42,9 @@ def one_line_errors() -> Iterator[None]:
     """For a program's top level: bad input ends it with one line and a non-zero status."""
     try:
         yield
+    except KeyboardInterrupt:
+        print("\nStopped.", file=sys.stderr)
+        raise SystemExit(130) from None
     except BrokenPipeError:
         raise
     except (AmcError, OSError) as error:

@@ -9,6 +9,11 @@ from typing import BinaryIO
 from gr_amcdistill.errors import AmcError
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded, as GNU Radio Companion does not."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown user)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name}.partial")
@@ -24,7 +29,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def check_writable(path: Path, overwrite: bool) -> Path:
     """`path` with `~` expanded and its folder made, so that a long job does not fail at its end."""
-    path = path.expanduser()
+    path = user_path(path)
     if path.is_dir():
         raise AmcError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:

@@ -12,7 +12,17 @@ from gr_amcdistill.blocks.channel import channel
 from gr_amcdistill.blocks.classifier import classifier
 from gr_amcdistill.blocks.labeller_sink import labeller_sink
 from gr_amcdistill.blocks.recording_source import recording_source
+from gr_amcdistill.blocks.script import end_plainly_on_error
 from gr_amcdistill.blocks.signal_classifier import signal_classifier
 from gr_amcdistill.blocks.transmitter import transmitter
 
-__all__ = ["capture", "channel", "classifier", "labeller_sink", "recording_source", "signal_classifier", "transmitter"]
+__all__ = [
+    "capture",
+    "channel",
+    "classifier",
+    "end_plainly_on_error",
+    "labeller_sink",
+    "recording_source",
+    "signal_classifier",
+    "transmitter",
+]

@@ -1,7 +1,6 @@
 """The capture flowgraph: transmitter, channel and labeller sink."""
 
 import os
-import threading
 
 from gnuradio import gr
 
@@ -38,15 +37,12 @@ def capture(
     if "fading" in recipe.channel:
         flowgraph.connect((path, 1), (sink, 1))
     flowgraph.start()
-    waiter = threading.Thread(target=flowgraph.wait)
-    waiter.start()
     try:
-        while waiter.is_alive():
-            waiter.join(0.1)
+        while not sink.stopped.wait(0.1):
             progress(sink.frames_stored, frames)
     finally:
         flowgraph.stop()
-        waiter.join()
+        flowgraph.wait()
     if error := source.error or path.error or sink.error:
         raise error
     return load_dataset(folder)

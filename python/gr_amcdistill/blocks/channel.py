@@ -11,6 +11,7 @@ from gr_amcdistill.signals.draws import Draw
 from gr_amcdistill.signals.marks import Marks, Series
 
 _INCOMING = "incoming tags"
+_LEAST_ROOM = 64  # for the extra samples of a slow clock
 
 
 class channel(Block):
@@ -20,9 +21,8 @@ class channel(Block):
     """
 
     def __init__(self, snr_db: Draw = 10, **settings: Any) -> None:
-        super().__init__("channel", complex_ports(1, 1), complex_ports(1, 2))
+        super().__init__("channel", complex_ports(1, 1), complex_ports(1, 2), output_multiple=_LEAST_ROOM)
         self._channel = Channel(snr_db, **settings)
-        self.set_output_multiple(64)  # room for the extra samples of a slow clock
 
     def set_snr_db(self, snr_db: Draw) -> None:
         self._update(snr_db=snr_db)
@@ -48,6 +48,9 @@ class channel(Block):
     def _update(self, **changes: Any) -> None:
         with self.guard:
             self._channel.update(**changes)
+
+    def begin_again(self) -> None:
+        self._channel = self._channel.from_next_frame()
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         # The scheduler copies tags far faster than Python, but cannot follow a clock offset.

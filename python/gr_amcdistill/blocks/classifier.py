@@ -45,6 +45,9 @@ class classifier(Block):
         with self.guard:
             self._framer.set_pool(pool)
 
+    def begin_again(self) -> None:
+        self._framer, self._radio = Framer(self._classifier, self._framer.pool), pmt.make_dict()
+
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         samples = inputs[0][: self._framer.samples_for(len(outputs[0]))] if outputs else inputs[0]
         written = 0

@@ -6,6 +6,7 @@ from gr_amcdistill.blocks.tags import read_marks
 from gr_amcdistill.datasets.format import Header
 from gr_amcdistill.datasets.labeller import TRUTH_KEYS, Labeller
 from gr_amcdistill.datasets.writer import DatasetWriter
+from gr_amcdistill.errors import AmcError
 from gr_amcdistill.recordings.recording import check_sample_rate
 from gr_amcdistill.signals.labels import parse_labels
 
@@ -21,6 +22,16 @@ class WriterSink(Block):
     @property
     def frames_stored(self) -> int:
         return self._writer.stored
+
+    def start(self) -> bool:
+        with self.reporting():
+            self._writer.lock()
+        return super().start()
+
+    def begin_again(self) -> None:
+        if self._writer.next_frame < self._writer.stored:
+            raise AmcError("the flowgraph restarted while it was replaying stored frames. Run it again to resume.")
+        self._labeller = Labeller(self._writer.header.labels, self._writer.header.frame_length)
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         count = min(map(len, inputs))

@@ -17,7 +17,11 @@ class recording_source(Block):
         super().__init__("recording_source", None, complex_ports(1, 1))
         recording = open_recording(path, datatype, sample_rate)
         self.sample_rate = recording.known_sample_rate()
-        self._chunks = recording.chunks()
+        self._recording = recording
+        self.begin_again()
+
+    def begin_again(self) -> None:
+        self._chunks = self._recording.chunks()
         self._waiting = np.empty(0, np.complex64)
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:

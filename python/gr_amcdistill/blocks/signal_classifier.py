@@ -96,7 +96,7 @@ class _Inlet(Block):
         feed = self._feed
         for tags, piece in between_breaks(self, inputs[0]):
             if tags:
-                numbers = {name: pmt.to_double(value) for name, value in tags.items() if name != "rx_time"}
+                numbers = {name: float(pmt.to_python(value)) for name, value in tags.items() if name != "rx_time"}
                 feed.restart(numbers.get("rx_rate", feed.sample_rate), numbers.get("rx_freq", feed.frequency))
             feed.push(piece)
         self.consume_each(len(inputs[0]))

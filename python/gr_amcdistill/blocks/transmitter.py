@@ -35,6 +35,9 @@ class transmitter(Block):
         with self.guard:
             self._transmitter.update(**changes)
 
+    def begin_again(self) -> None:
+        self._transmitter = self._transmitter.from_next_frame()
+
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         outputs[0][:], marks = self._transmitter.read(len(outputs[0]))
         write_marks(self, marks)

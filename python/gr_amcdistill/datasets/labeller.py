@@ -6,10 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gr_amcdistill.datasets.format import Batch
+from gr_amcdistill.datasets.soft_labels import likelihood_labels
 from gr_amcdistill.errors import AmcError
-from gr_amcdistill.likelihood import posteriors
 from gr_amcdistill.signals.constellations import LINEAR_LABELS
-from gr_amcdistill.signals.filters import filter_at, matched_bank, phasor
 from gr_amcdistill.signals.marks import Marks, joined
 
 _FROM_TRANSMITTER = ("modulation", "samples_per_symbol", "rolloff", "symbol_offset")
@@ -22,30 +21,6 @@ PARAMETERS = np.dtype(
 )
 
 
-def likelihood_labels(frames: np.ndarray, parameters: np.ndarray, linear_labels: Sequence[str]) -> np.ndarray:
-    """The posterior over `linear_labels` of fading-free frames, for a receiver that knows their parameters."""
-    p, length = parameters, frames.shape[1]
-    if p["phase"].any() or p["carrier_offset"].any():
-        frames = frames * phasor(-p["phase"][:, None] / (2 * np.pi) - p["carrier_offset"][:, None] * np.arange(length))
-    spacing = p["samples_per_symbol"] / (1 + 1e-6 * p["clock_offset_ppm"])
-    # Symbols that peak within one symbol of an edge are left out, as much of their pulse is missing.
-    first = spacing + p["symbol_offset"] % spacing
-    counts = np.floor((length - first) / spacing + 1e-9)
-    if counts.min() < 1:
-        raise AmcError(f"a frame of {length} samples holds no whole symbol at {spacing.max():g} samples per symbol.")
-
-    result = np.empty((len(frames), len(linear_labels)), np.float32)
-    shapes = np.stack([p["samples_per_symbol"], p["rolloff"], counts], axis=1)
-    for samples_per_symbol, rolloff, count in set(map(tuple, shapes.tolist())):
-        rows = np.flatnonzero((shapes == (samples_per_symbol, rolloff, count)).all(axis=1))
-        chosen = frames if len(rows) == len(frames) else frames[rows]
-        symbols = filter_at(chosen, matched_bank(samples_per_symbol, rolloff), first[rows], spacing[rows], int(count))
-        amplitude = p["amplitude"][rows]
-        symbols /= (amplitude * spacing[rows] / samples_per_symbol).astype(np.float32)[:, None]
-        result[rows] = posteriors(symbols, p["noise_variance"][rows] / amplitude**2 / spacing[rows], linear_labels)
-    return result
-
-
 class Labeller:
     """Takes a frame at each `modulation` mark. Linear classes share a posterior; the rest are one-hot."""
 
@@ -56,6 +31,7 @@ class Labeller:
         self._start = 0  # of the held samples, in the stream
         self._next = 0  # frames that start before this are done
         self._marks: Marks = {}
+        self._frames = self._impossible = 0
 
     def push(self, samples: np.ndarray, twin: np.ndarray | None, marks: Marks) -> Batch | None:
         """The frames that these samples complete. Nothing that is passed in is kept."""
@@ -141,4 +117,15 @@ class Labeller:
         # NaN upstream would poison training, and dropping the frame would break the count that resuming relies on.
         if not (np.isfinite(soft).all() and np.isfinite(frames.view(np.float32)).all()):
             raise AmcError("the stream holds NaN or infinite samples, which cannot be labelled.")
+        self._check_truth(soft[np.arange(len(labels)), labels])
         return Batch(frames, twins, labels, soft, parameters)
+
+    def _check_truth(self, true_posteriors: np.ndarray) -> None:
+        """If the tags describe the samples, the true class gets under one in a million about that rarely."""
+        self._frames += len(true_posteriors)
+        self._impossible += int((true_posteriors < 1e-6).sum())
+        if self._impossible > max(2, 0.005 * self._frames):
+            raise AmcError(
+                "the samples do not match their tags, so the labels would be wrong. "
+                "Use one channel, and let no other block change the samples before the labeller."
+            )

@@ -10,6 +10,7 @@ import numpy as np
 
 from gr_amcdistill.datasets.format import ARRAYS, Batch, finished_shards, read_header, shard_file
 from gr_amcdistill.errors import AmcError
+from gr_amcdistill.files import user_path
 
 # Each map holds a file descriptor, and a process usually has 1,024.
 _OPEN_MAPS = 512
@@ -51,6 +52,8 @@ class Dataset:
     def frames(self, rows: np.ndarray) -> np.ndarray:
         """The frames with these numbers: complex64 [len(rows), frame_length]."""
         rows = np.asarray(rows)
+        if ((rows < 0) | (rows >= len(self))).any():
+            raise AmcError(f"frames are numbered from 0 to {len(self) - 1}.")
         numbers = np.searchsorted(self._edges, rows, "right") - 1
         result = np.empty((len(rows), self.frame_length), np.complex64)
         for number in np.unique(numbers).tolist():
@@ -103,7 +106,7 @@ class Dataset:
 
 def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
     """Opens a dataset, after checking its version and the shapes in every shard."""
-    dataset = Dataset(Path(folder).expanduser())
+    dataset = Dataset(user_path(folder))
     if not len(dataset):
         raise AmcError(f"{dataset.folder} holds no frames yet.")
     return dataset

@@ -4,7 +4,6 @@ import fcntl
 import json
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from types import TracebackType
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from gr_amcdistill.datasets.format import ARRAYS, HEADER_NAME, Batch, Header, finished_shards, read_header, shard_file
 from gr_amcdistill.datasets.reader import Dataset
 from gr_amcdistill.errors import AmcError, check_choice, check_whole
-from gr_amcdistill.files import replacing
+from gr_amcdistill.files import replacing, user_path
 
 IF_EXISTS = ("refuse", "resume", "overwrite")
 _SHARD_SAMPLES = 2**22  # 32 MiB
@@ -30,7 +29,7 @@ class DatasetWriter:
     ) -> None:
         if not os.fspath(folder):
             raise AmcError("name a folder for the dataset.")
-        self.folder, self.header = Path(folder).expanduser(), header
+        self.folder, self.header = user_path(folder), header
         self.limit = None if limit is None else check_whole("frames", limit, 1)
         self._if_exists = check_choice("choice for an existing dataset", if_exists, IF_EXISTS)
         self.stored = 0  # frames in the folder, or on their way there
@@ -84,12 +83,21 @@ class DatasetWriter:
         finally:
             self._release()
 
-    def _claim(self) -> None:
+    def lock(self) -> None:
+        """Keeps other captures out until `close`. Call it again to go on writing after that."""
+        if self._lock is not None:
+            return
         self._lock = os.open(self.folder, os.O_RDONLY)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            self._release()
             raise AmcError(f"another capture is writing to {self.folder}.") from None
+        if self._shards and self._shards != finished_shards(self.folder):
+            raise AmcError(f"another capture has changed {self.folder}.")
+
+    def _claim(self) -> None:
+        self.lock()
         if not (self.folder / HEADER_NAME).exists():
             if any(self.folder.glob("shard-*")):
                 raise AmcError(f"{self.folder} holds shard files but no {HEADER_NAME}. Choose another folder.")

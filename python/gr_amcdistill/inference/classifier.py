@@ -11,7 +11,7 @@ from gr_amcdistill.inference.model_file import read_info
 from gr_amcdistill.inference.runtime import open_session
 from gr_amcdistill.likelihood import softmax
 from gr_amcdistill.models import find_model
-from gr_amcdistill.signals.labels import parse_labels
+from gr_amcdistill.signals.labels import candidates
 
 MAX_MODEL_BYTES = 2**30
 _BATCH_SAMPLES = 2**15  # small enough that a layer's output stays in the processor's cache
@@ -40,8 +40,7 @@ class Classifier:
 
     def set_classes(self, classes: str | Iterable[str] | None) -> None:
         """Gives every other class a probability of 0. None, or an empty list, allows all."""
-        allowed = parse_labels(classes, self.labels, "class for this model") if classes else self.labels
-        self._excluded = ~np.isin(self.labels, allowed)
+        self._excluded = ~np.isin(self.labels, candidates(classes, self.labels))
 
     def logits(self, frames: ArrayLike) -> np.ndarray:
         """Log-probabilities up to a constant: float32 [frames, K]. See `predict`."""

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gr_amcdistill.errors import AmcError
+from gr_amcdistill.files import user_path
 
 _FOLDER = Path(__file__).parent
 
@@ -16,7 +17,7 @@ def find_model(model: str | os.PathLike[str]) -> Path:
     """The file of a shipped model's name, or of a path."""
     if isinstance(model, str) and model.strip().lower() in shipped_models():
         return _FOLDER / f"{model.strip().lower()}.onnx"
-    path = Path(model).expanduser()
+    path = user_path(model)
     if not path.is_file():
         raise AmcError(f"there is no model file {str(model)!r}. The shipped models are {', '.join(shipped_models())}.")
     return path

@@ -44,7 +44,9 @@ def _cut(levels: np.ndarray, first: int, last: int, depth: int) -> list[tuple[in
 
 
 def _moving_mean(values: np.ndarray, width: int) -> np.ndarray:
-    return np.convolve(np.pad(values, width // 2, "edge"), np.full(width, 1 / width), "valid")
+    sums, places = np.append(0, np.cumsum(values, dtype=float)), np.arange(len(values))
+    first, last = np.maximum(places - width // 2, 0), np.minimum(places + width // 2 + 1, len(values))
+    return (sums[last] - sums[first]) / (last - first)
 
 
 def _loud(levels: np.ndarray) -> np.ndarray | None:

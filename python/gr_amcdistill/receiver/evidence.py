@@ -11,7 +11,7 @@ from gr_amcdistill.errors import AmcError
 from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.likelihood import softmax
 from gr_amcdistill.receiver.synchronise import as_frame
-from gr_amcdistill.signals.labels import UNKNOWN, family, parse_labels
+from gr_amcdistill.signals.labels import UNKNOWN, candidates, family
 
 # Frames of one signal share its echoes and distortion, and so their errors. More than these add no certainty.
 _INDEPENDENT_FRAMES = 3
@@ -78,7 +78,7 @@ class SymbolModel:
 
     def set_classes(self, classes: str | Iterable[str] | None) -> None:
         known = self._classifier.labels
-        chosen = parse_labels(classes, known, "class for this model") if classes else known
+        chosen = candidates(classes, known)
         labels = tuple(label for label in known if label in chosen and label != UNKNOWN)
         if not labels:
             raise AmcError("name at least one class besides UNKNOWN.")

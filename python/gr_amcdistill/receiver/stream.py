@@ -7,6 +7,7 @@ import numpy as np
 
 from gr_amcdistill.receiver.evidence import SymbolModel
 from gr_amcdistill.receiver.search import Sighting, find_signal
+from gr_amcdistill.receiver.stretch import squared
 from gr_amcdistill.receiver.synchronise import MIN_FRAME, frame_edges, steady_symbols
 from gr_amcdistill.receiver.tracks import Result, Track
 from gr_amcdistill.recordings.recording import check_sample_rate
@@ -51,8 +52,8 @@ class Receiver:
     def _tune(self, sample_rate: float | None, frequency: float | None) -> None:
         self.sample_rate, self.frequency = sample_rate and check_sample_rate(sample_rate), frequency
         self.window = window_length(sample_rate or 1)
-        # Half a window is held back, so that the stream never ends on a scrap too short to name.
-        self._buffer = np.empty(self.window * 3 // 2, np.complex64)
+        # Some is held back, so that the stream never ends on a scrap too short to name.
+        self._buffer = np.empty(self.window * 9 // 8, np.complex64)
 
     def _analyse(self, count: int, last: bool) -> list[Result]:
         for sighting in sorted(self._sightings(self._buffer[:count]), key=lambda sighting: sighting.start):
@@ -87,10 +88,22 @@ def window_length(sample_rate: float) -> int:
 
 
 def _usable(samples: np.ndarray) -> np.ndarray | None:
-    """With NaN and infinity as silence, and at a scale where powers cannot overflow. None if all is silence."""
+    """With NaN, infinity and glitches as silence, at a scale where powers cannot overflow. None if all is silence."""
     values = samples.view(np.float32)
-    peak = np.maximum(values.max(), -values.min())
-    if not np.isfinite(peak):
+    peak = float(np.maximum(values.max(), -values.min()))
+    if not math.isfinite(peak):
         return _usable(np.where(np.isfinite(samples), samples, np.complex64(0)))
+    if not peak:
+        return None
     # A power of two changes no digits, so gain changes nothing.
-    return (values * np.float32(2.0 ** -max(math.frexp(peak)[1], -126))).view(np.complex64) if peak else None
+    scale = 2.0 ** -max(math.frexp(peak)[1], -126)
+    values = values * np.float32(scale)
+    scaled, energy = values.view(np.complex64), float(np.einsum("i,i", values, values))
+    if (peak * scale) ** 2 > energy / 200:
+        # A few samples that hold most of the energy are a glitch, which would raise the floor over any signal.
+        glitches = np.flatnonzero(abs(scaled) > peak * scale / 8)
+        if len(glitches) < MIN_FRAME and squared(scaled[glitches]).sum() > energy / 2:
+            samples = samples.copy()
+            samples[glitches] = 0
+            return _usable(samples)
+    return scaled

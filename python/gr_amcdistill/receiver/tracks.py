@@ -25,7 +25,7 @@ class Track:
         band, rate = self.last.band, self.last.symbol_rate
         if (
             not self.reaches(sighting.start)
-            or (band and sighting.band and band.shared(sighting.band) < 0.5 * min(band.width, sighting.band.width))
+            or (band and sighting.band and band.shared(sighting.band) < 0.2 * min(band.width, sighting.band.width))
             or (rate and sighting.symbol_rate and abs(sighting.symbol_rate / rate - 1) > 0.02)
             or self._evidence.contradicts(sighting.evidence)
         ):

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gr_amcdistill.errors import AmcError
+from gr_amcdistill.files import user_path
 from gr_amcdistill.recordings.raw import open_raw
 from gr_amcdistill.recordings.recording import Recording, check_sample_rate
 from gr_amcdistill.recordings.sigmf import open_sigmf
@@ -16,7 +17,7 @@ def open_recording(
     path: str | os.PathLike[str], datatype: str | None = None, sample_rate: float | None = None
 ) -> Recording:
     """Opens a SigMF pair, a WAV file or raw samples. A `sample_rate` replaces the file's own."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if not path.exists() and (metadata := Path(f"{path}.sigmf-meta")).exists():
         path = metadata
     if not path.is_file():

@@ -64,6 +64,10 @@ class Channel:
         if self._plan.edges[begun] == self._position:
             self._plan = self._plan.following(settings)
 
+    def from_next_frame(self) -> "Channel":
+        """A new stream that goes on from the first frame that this one has not begun."""
+        return Channel(**vars(self.settings), first_frame=-(-self._input_end // self.settings.frame_length))
+
     def process(self, samples: np.ndarray, marks: Marks | None = None) -> Received:
         """The output for the next samples. `marks` on them come out where their samples do."""
         samples = np.asarray(samples, np.complex64)

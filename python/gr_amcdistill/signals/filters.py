@@ -40,6 +40,14 @@ def _pulse_half_width(rolloff: float) -> int:
 
 
 @lru_cache(maxsize=64)
+def pulse_tails(rolloff: float) -> np.ndarray:
+    """The pulse's energy beyond 0, 1, 2... symbols on one side, as far as our filters reach."""
+    times = (np.arange(32 * _pulse_half_width(rolloff)) + 0.5) / 32
+    within = np.cumsum(root_raised_cosine(times, rolloff) ** 2)[31::32] / 32
+    return np.maximum(0.5 - np.append(0, within), 0)
+
+
+@lru_cache(maxsize=64)
 def shaping_bank(rolloff: float) -> np.ndarray:
     """Turns symbols into samples of the same power."""
     return filter_bank(lambda t: root_raised_cosine(t, rolloff), _pulse_half_width(rolloff))

@@ -1,7 +1,7 @@
 """The names of the classes, their families, and the spellings that people use."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 
 from gr_amcdistill.errors import AmcError, check_choice
 
@@ -54,6 +54,13 @@ def canonical_label(text: str, choices: Sequence[str] = LABELS, kind: str = "mod
     if text in choices:
         return text
     return check_choice(kind, _BY_SPELLING.get(_spelling(str(text)), text), choices)
+
+
+def candidates(classes: str | Iterable[str] | None, known: Sequence[str]) -> Sequence[str]:
+    """The labels of a model that `classes` allows. None, or nothing, allows all."""
+    if classes is None or (isinstance(classes, Sized) and not len(classes)):
+        return known
+    return parse_labels(classes, known, "class for this model")
 
 
 def parse_labels(

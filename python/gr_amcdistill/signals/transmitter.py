@@ -87,6 +87,11 @@ class Transmitter:
         self._samples = self._samples[: len(self._samples) % length]
         self._marks, self._running = {}, {}
 
+    def from_next_frame(self) -> "Transmitter":
+        """A new stream that goes on from the first frame that this one has not begun."""
+        begun = -(-self._position // self.settings.frame_length)
+        return Transmitter(**vars(self.settings), first_frame=self._first_frame + begun)
+
     def read(self, count: int) -> tuple[np.ndarray, Marks]:
         """The next `count` samples, and the marks on them."""
         parts, marks = [self._samples], [self._marks]

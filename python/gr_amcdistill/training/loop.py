@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from gr_amcdistill import __version__
-from gr_amcdistill.datasets.reader import Dataset
+from gr_amcdistill.datasets.reader import Dataset, load_dataset
 from gr_amcdistill.datasets.split import split_rows
 from gr_amcdistill.errors import AmcError, check_choice, check_number, check_whole
 from gr_amcdistill.files import check_writable
@@ -43,7 +43,7 @@ class Epoch(NamedTuple):
 
 
 def train(
-    dataset: Dataset,
+    dataset: Dataset | str | os.PathLike[str],
     network: str | NetworkBuilder | nn.Module | None = None,
     loss: str | Loss = "ST_ML",
     attack: Attack | None = None,
@@ -62,6 +62,8 @@ def train(
     `network` is a name, a callable of (labels, frame_length), or a module to go on from, which is copied.
     A run with a `checkpoint` file saves itself there, and the same call resumes it to the same result.
     """
+    if not isinstance(dataset, Dataset):
+        dataset = load_dataset(dataset)
     if attack is not None and not callable(attack):
         raise AmcError(f"attack must be a callable of (network, examples) that returns frames, not {attack!r}.")
     loss_name, loss_function = _named("loss", loss, LOSSES)
