@@ -12,8 +12,6 @@ from gnuradio import gr
 
 from gr_amcdistill.errors import AmcError
 
-# A call into Python has a fixed cost, which the default 8,191 samples cannot carry. More would delay a setter's effect.
-BUFFER_SAMPLES = 2**17
 DONE = -1
 RESULTS = pmt.intern("results")
 
@@ -28,6 +26,9 @@ def complex_ports(least: int, most: int) -> Any:
 
 class Block(gr.basic_block):
     """Subclasses write `process`. An error in it is logged, kept in `error`, and ends the stream."""
+
+    # A call into Python has a fixed cost, which the default 8,191 samples cannot carry. More delays a setter's effect.
+    buffer_samples = 2**17
 
     def __init__(self, name: str, inputs: Any, outputs: Any, output_multiple: int = 1) -> None:
         super().__init__(f"amcdistill_{name}", inputs, outputs)
@@ -88,8 +89,8 @@ class Block(gr.basic_block):
 
     def _ask_for_large_buffers(self) -> None:
         # The input's is sized from the rate, which `start` puts right. A large output multiple would drop the tail.
-        self.set_relative_rate(2 * self.output_multiple() / BUFFER_SAMPLES)
+        self.set_relative_rate(2 * self.output_multiple() / self.buffer_samples)
         outputs = self.output_signature()
         for port in range(outputs.max_streams()):
             self.set_max_output_buffer(port, -1)  # A run leaves a limit here that would shrink the next one's.
-            self.set_min_output_buffer(port, 8 * BUFFER_SAMPLES // outputs.sizeof_stream_item(port))
+            self.set_min_output_buffer(port, 8 * self.buffer_samples // outputs.sizeof_stream_item(port))

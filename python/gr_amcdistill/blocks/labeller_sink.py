@@ -14,6 +14,8 @@ from gr_amcdistill.signals.labels import parse_labels
 class WriterSink(Block):
     """Labels a stream into a writer that is already open."""
 
+    buffer_samples = 2**20  # Labelling has the highest cost a call, and nobody waits for its result.
+
     def __init__(self, writer: DatasetWriter) -> None:
         super().__init__("labeller_sink", complex_ports(1, 2), None)
         self._writer = writer
