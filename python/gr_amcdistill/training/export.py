@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import onnx
 import torch
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from gr_amcdistill.errors import AmcError
@@ -32,6 +33,13 @@ def to_onnx(network: nn.Module, frames: Tensor, metadata: dict[str, str]) -> byt
             verbose=False,
         )
     assert program is not None
+    weights = network.state_dict().keys()
+    # What does not touch a weight is folded here. Left in, a missing bias keeps a convolution off the fast path.
+    optimizer.fold_constants(
+        program.model,
+        should_fold=lambda node: False if weights & {value.name for value in node.inputs if value} else None,
+    )
+    optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     model.ir_version = _IR_VERSION
     for part in (model.graph, *model.graph.node, *(node for function in model.functions for node in function.node)):
