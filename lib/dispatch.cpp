@@ -28,7 +28,9 @@ std::atomic<const Kernels*> active{supported().front().second};
 
 }  // namespace
 
-const Kernels& kernels() { return *active; }
+const Kernels& kernels() {
+    return *active;
+}
 
 std::vector<std::string> instruction_sets() {
     std::vector<std::string> names;

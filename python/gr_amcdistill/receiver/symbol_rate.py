@@ -115,6 +115,6 @@ def snr_in_band(stretch: Stretch, pulse: Pulse) -> float | None:
     if far - near < 8:
         return None
     power = squared(stretch.around(stretch.bin_at(pulse.centre), 2 * far))
-    floor = np.median(np.concatenate([power[: far - near], power[near - far :]])) / np.log(2)
+    floor = np.median([power[: far - near], power[near - far :]], axis=1).mean() / np.log(2)
     ratio = power[far - inside : far + inside].mean() / (floor + 1e-30) - 1
     return float(10 * np.log10(ratio)) if ratio > 0 else None

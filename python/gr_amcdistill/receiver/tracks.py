@@ -25,6 +25,8 @@ class Track:
         band, rate = self.last.band, self.last.symbol_rate
         if (
             not self.reaches(sighting.start)
+            # Power without a symbol rate is the same signal only if it follows with no break at all.
+            or (rate and not sighting.symbol_rate and sighting.start > self.last.end + 1)
             or (band and sighting.band and band.shared(sighting.band) < 0.2 * min(band.width, sighting.band.width))
             or (rate and sighting.symbol_rate and abs(sighting.symbol_rate / rate - 1) > 0.02)
             or self._evidence.contradicts(sighting.evidence)

@@ -135,7 +135,8 @@ class Channel:
             if faded is clean:
                 faded, with_history = clean.copy(), np.concatenate([history, clean])
             turns, rates = plan.rays(number, frames[chosen])
-            _native.fade(with_history, pieces[chosen], *profile.delay_filters, profile.amplitudes, turns, rates, faded)
+            first_taps, taps = profile.delay_filters
+            _native.fade(with_history, pieces[chosen], first_taps, taps, profile.amplitudes, turns, rates, faded)
         return faded
 
     def _passed_marks(self, stop: int) -> Marks:
