@@ -27,7 +27,8 @@ install(PROGRAMS ${PROJECT_BINARY_DIR}/amcdistill DESTINATION bin)
 execute_process(
   COMMAND ${Python_EXECUTABLE} -c [[
 from importlib.util import find_spec
-print(*(name for name in ("click", "numpy", "onnxruntime", "rich", "scipy", "soundfile") if not find_spec(name)))
+needed = "click jinja2 matplotlib numpy onnxruntime rich ruamel scipy soundfile tomli"
+print(*(name for name in needed.split() if not find_spec(name)))
 ]]
   OUTPUT_VARIABLE missing OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(missing)

@@ -8,11 +8,12 @@ import gr_amcdistill as amc
 from gr_amcdistill.files import check_writable
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("dataset", nargs="?", help="a captured folder; without one, a flowgraph captures runs/awgn")
+parser.add_argument("dataset", nargs="?", help="a captured folder; without one, a flowgraph captures one under runs/")
 parser.add_argument("--output", type=Path, help="by default the first of runs/model-1.onnx, -2... that is free")
+parser.add_argument("--scenario", default="awgn", help="to capture: awgn, varied, fading, or a TOML or YAML file")
 parser.add_argument("--frames", type=int, default=120_000, help="to capture")
 parser.add_argument("--network", help="compact (the default for samples) or resnet")
-parser.add_argument("--loss", default="ST_ML", help="ST_ML learns the likelihood's labels, and ST the true classes")
+parser.add_argument("--loss", default="ST_ML", help="ST_ML learns the likelihood's labels; AT_BOUNDED is robust")
 parser.add_argument("--epochs", type=int, default=8)
 args = parser.parse_args()
 
@@ -25,8 +26,9 @@ with amc.one_line_errors():
     else:
         from gr_amcdistill import blocks
 
+        folder = Path("runs", Path(args.scenario).stem)
         with amc.progress_bar("Capturing") as progress:
-            dataset = blocks.capture("runs/awgn", "awgn", args.frames, if_exists="resume", progress=progress)
+            dataset = blocks.capture(folder, args.scenario, args.frames, if_exists="resume", progress=progress)
 
     print(f"Training on {len(dataset):,} frames from {dataset.folder}.")
     with amc.progress_bar("Training") as progress:

@@ -12,8 +12,8 @@ parameters:
   option_labels: [Random, Cycle]
   hide: part
 - {id: frames_per_modulation, label: Frames per Modulation, dtype: int, default: '1', hide: part}
-- {id: samples_per_symbol, label: Samples per Symbol, dtype: real, default: '8'}
-- {id: rolloff, label: Roll-off, dtype: real, default: '0.35'}
+- {id: samples_per_symbol, label: Samples per Symbol, dtype: raw, default: '8'}
+- {id: rolloff, label: Roll-off, dtype: raw, default: '0.35'}
 - {id: frame_length, label: Frame Length, dtype: int, default: '1024', hide: part}
 - {id: sample_rate, label: Sample Rate, dtype: real, default: samp_rate, hide: part}
 - id: audio
@@ -29,8 +29,8 @@ outputs:
 
 asserts:
 - ${ frames_per_modulation >= 1 }
-- ${ 1 <= samples_per_symbol <= 4096 }
-- ${ 0 <= rolloff <= 1 }
+- ${ not isinstance(samples_per_symbol, (int, float)) or 1 <= samples_per_symbol <= 4096 }
+- ${ not isinstance(rolloff, (int, float)) or 0 <= rolloff <= 1 }
 - ${ frame_length >= 16 }
 - ${ sample_rate >= 8000 }
 - ${ seed >= 0 }
@@ -67,8 +67,8 @@ documentation: |-
     Modulations: names with commas between them, such as BPSK, 16QAM, FM. The sets are paper (its 20 classes), paper-psk and cikd.
     Schedule: the order in which they take turns. Random keeps the classes balanced.
     Frames per Modulation: how long each turn lasts.
-    Samples per Symbol: need not be whole. Exactly 1 gives bare symbols.
-    Roll-off: of the root-raised-cosine pulse.
+    Samples per Symbol: need not be whole. Exactly 1 gives bare symbols. A list, such as [2, 4, 8], is drawn from at each turn.
+    Roll-off: of the root-raised-cosine pulse, or a list to draw from.
     Frame Length: in samples. The channel and the labeller need the same.
     Sample Rate: sets the pitch of the analogue classes, and nothing else.
     Seed: the same seed gives the same samples.

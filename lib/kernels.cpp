@@ -4,10 +4,13 @@
 #include "channel.h"
 #include "filter.h"
 #include "likelihood.h"
+#include "perturb.h"
+#include "waves.h"
 
 namespace amc {
 
 extern const Kernels KERNEL_TABLE;
-const Kernels KERNEL_TABLE = {likelihood, filter, fade, add_noise};
+const Kernels KERNEL_TABLE = {likelihood,  filter,    fade,          add_noise,
+                              add_pattern, wave_sums, wave_gradients};
 
 }  // namespace amc

@@ -74,11 +74,33 @@ struct NoiseJob {
     Sample* output;
 };
 
+// One frame plus a pattern, scaled by the root of `share` times the frame's power.
+struct PatternJob {
+    const Sample *input, *pattern;
+    Index count;
+    float power;  // NaN has it measured
+    float share;
+    Sample* output;
+};
+
+constexpr Index kWaves = 32, kPlaces = 4;
+
+// One frame through the compact network's waves, which are most of the cost of training it.
+struct WaveJob {
+    const float* places;  // [kPlaces, count]
+    Index count;
+    const float* waves;  // [kWaves, kPlaces + 1]: turns for each unit of a place, then the phase
+};
+
 struct Kernels {
     void (*likelihood)(const LikelihoodJob&);
     void (*filter)(const FilterJob&);
     void (*fade)(const FadeJob&);
-    double (*add_noise)(const NoiseJob&);  // returns the energy of the output without its noise
+    double (*add_noise)(const NoiseJob&);     // returns the energy of the output without its noise
+    float (*add_pattern)(const PatternJob&);  // returns the power, or 0 if it only copied
+    void (*wave_sums)(const WaveJob&, float* sums);
+    // Of the weighted sums. It writes `of_places`, and adds to `of_waves`.
+    void (*wave_gradients)(const WaveJob&, const float* weights, float* of_places, float* of_waves);
 };
 
 // The likelihood in double precision, for values whose squares leave the range of a float.

@@ -151,7 +151,13 @@ inline void likelihood(const LikelihoodJob& job) {
     if (!fits_floats(job)) return likelihood_wide(job);
     if (job.weights) std::fill(job.gradient, job.gradient + job.count, Sample());
     for (Index k = 0; k < job.class_count; ++k) {
-        job.weights ? add_class<true>(job, k) : add_class<false>(job, k);
+        if (!job.weights) {
+            add_class<false>(job, k);
+        } else if (job.weights[k] != 0) {
+            add_class<true>(job, k);
+        } else {
+            job.log_sums[k] = -INFINITY;
+        }
     }
 }
 

@@ -140,6 +140,63 @@ py::tuple add_noise(const Array<Sample>& input, const Array<Piece>& pieces, std:
     return py::make_tuple(output, energies);
 }
 
+Array<float> add_pattern(const Array<Sample>& frames, const Array<Sample>& patterns,
+                         const Array<float>& powers, float share, Output& output) {
+    require(frames.ndim() == 2 && patterns.ndim() == 2, "frames and patterns must be [n, length]");
+    const Index count = frames.shape(0), length = frames.shape(1);
+    const bool shared = has_shape(patterns, {1, length});
+    require((shared || has_shape(patterns, {count, length})) && has_shape(powers, {count}) &&
+                has_shape(output, {count, length}),
+            "the arrays do not fit the frames");
+    Array<float> used(count);
+    Sample* sums = output.mutable_data();
+    {
+        py::gil_scoped_release unlocked;
+        for (Index f = 0; f < count; ++f) {
+            used.mutable_data()[f] = kernels().add_pattern(
+                {frames.data() + f * length, patterns.data() + (shared ? 0 : f * length), length,
+                 powers.data()[f], share, sums + f * length});
+        }
+    }
+    return used;
+}
+
+WaveJob wave_job(const Array<float>& places, const Array<float>& waves) {
+    require(
+        places.ndim() == 3 && places.shape(1) == kPlaces && has_shape(waves, {kWaves, kPlaces + 1}),
+        "places must be [frames, 4, T], and waves [32, 5]");
+    return {places.data(), places.shape(2), waves.data()};
+}
+
+Array<float> wave_sums(const Array<float>& places, const Array<float>& waves) {
+    WaveJob job = wave_job(places, waves);
+    Array<float> sums({places.shape(0), kWaves});
+    {
+        py::gil_scoped_release unlocked;
+        for (Index f = 0; f < places.shape(0); ++f, job.places += kPlaces * job.count) {
+            kernels().wave_sums(job, sums.mutable_data() + f * kWaves);
+        }
+    }
+    return sums;
+}
+
+py::tuple wave_gradients(const Array<float>& places, const Array<float>& waves,
+                         const Array<float>& weights) {
+    WaveJob job = wave_job(places, waves);
+    require(has_shape(weights, {places.shape(0), kWaves}), "weights must be [frames, 32]");
+    Array<float> of_places({places.shape(0), kPlaces, job.count}), of_waves({kWaves, kPlaces + 1});
+    std::fill_n(of_waves.mutable_data(), of_waves.size(), 0.f);
+    {
+        py::gil_scoped_release unlocked;
+        for (Index f = 0; f < places.shape(0); ++f, job.places += kPlaces * job.count) {
+            kernels().wave_gradients(job, weights.data() + f * kWaves,
+                                     of_places.mutable_data() + f * kPlaces * job.count,
+                                     of_waves.mutable_data());
+        }
+    }
+    return py::make_tuple(of_places, of_waves);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
@@ -152,6 +209,10 @@ PYBIND11_MODULE(_native, module) {
     module.def("filter_at", &filter_at);
     module.def("fade", &fade);
     module.def("add_noise", &add_noise);
+    module.def("add_pattern", &add_pattern, py::arg(), py::arg(), py::arg(), py::arg(),
+               py::arg().noconvert());
+    module.def("wave_sums", &wave_sums);
+    module.def("wave_gradients", &wave_gradients);
     module.def("instruction_sets", &instruction_sets);
     module.def("use_instruction_set", &use_instruction_set);
 }

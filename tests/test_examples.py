@@ -1,3 +1,4 @@
+import os
 import re
 
 import numpy as np
@@ -23,6 +24,43 @@ def test_the_capture_flowgraph_feeds_the_training_script(tmp_path):
     succeeded(python(EXAMPLES / "train_from_capture.py", "dataset", "--epochs", 1, cwd=tmp_path))
     assert len(amc.Classifier(tmp_path / "runs/model-1.onnx").labels) == 20
     assert "not a dataset" in refusal(python(EXAMPLES / "train_from_capture.py", "missing", cwd=tmp_path))
+
+
+@pytest.mark.parametrize("scenario", ["varied", "fading"])
+def test_the_other_capture_flowgraphs_are_their_scenarios(tmp_path, scenario):
+    succeeded(python(compiled(f"capture_{scenario}", tmp_path), "--frames", 100, cwd=tmp_path))
+    stored, expected = amc.load_dataset(tmp_path / f"dataset-{scenario}"), amc.capture(tmp_path / "own", scenario, 100)
+    np.testing.assert_array_equal(stored.frames(np.arange(100)), expected.frames(np.arange(100)))
+
+
+def test_the_window_shows_the_two_models_under_attack(tmp_path):
+    compiled("compare_under_attack", tmp_path)
+    code = """
+import time
+from PyQt5 import Qt
+from compare_under_attack import compare_under_attack
+
+def shown(display):
+    names, bars = (display.widget.findChildren(kind) for kind in (Qt.QLabel, Qt.QProgressBar))
+    return {name.text(): bar.value() for name, bar in zip(names, bars)}.get("16QAM", 0)
+
+def wait_until(condition):
+    while not condition(shown(window.standard_display), shown(window.robust_display)):
+        application.processEvents()
+        time.sleep(0.02)
+
+application = Qt.QApplication([])
+window = compare_under_attack()
+window.start()
+time.sleep(1)
+wait_until(lambda standard, robust: robust > standard + 30)
+window.set_attacking(False)
+wait_until(lambda standard, robust: standard > 90)
+window.stop()
+window.wait()
+"""
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)}
+    succeeded(python("-c", code, cwd=tmp_path, env=environment))
 
 
 def test_the_training_script_captures_if_it_is_given_no_dataset(tmp_path):
@@ -62,4 +100,4 @@ def test_every_grc_callback_is_a_setter_and_every_parameter_is_used(path):
     block = getattr(blocks, definition["id"].removeprefix("amcdistill_"))
     assert all(hasattr(block, call.split("(")[0]) for call in definition["templates"].get("callbacks", []))
     unused = [p["id"] for p in definition["parameters"] if f"${{{p['id']}}}" not in definition["templates"]["make"]]
-    assert unused in ([], ["class_count"])
+    assert unused in ([], ["class_count"], ["gui_hint"])

@@ -1,13 +1,16 @@
+import os
+import socket
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
 import gr_amcdistill as amc
-from gr_amcdistill.datasets.split import split_rows
-from gr_amcdistill.training.losses import LOSSES, Examples
+from gr_amcdistill.datasets.split import shuffled, split_rows
 from gr_amcdistill.training.networks import NETWORKS
-from helpers import ROOT
+from gr_amcdistill.training.networks.waves import wave_sums
+from helpers import ROOT, python, succeeded
 
 
 def as_tensor(frames):
@@ -22,11 +25,23 @@ class Stopped(Exception):
     pass
 
 
-def test_losses_against_values_worked_by_hand():
-    logits = torch.tensor([[0.5, 0.25, 0.25]]).log()
-    examples = Examples(None, torch.tensor([0]), torch.tensor([[0.5, 0.5, 0]]), None)
-    assert LOSSES["ST"](logits, examples).item() == pytest.approx(np.log(2))
-    assert LOSSES["ST_ML"](logits, examples).item() == pytest.approx(1.5 * np.log(2))
+@pytest.mark.parametrize("count", [1, 15, 128, 131])
+def test_the_waves_kernel_against_torch_in_float64(instruction_set, count):
+    rng = torch.Generator().manual_seed(count)
+    places, waves, weights = (torch.randn(shape, generator=rng) for shape in ((3, 4, count), (32, 5), (3, 32)))
+    found = []
+    for kind in (torch.float32, torch.float64):
+        inputs = [tensor.to(kind).requires_grad_() for tensor in (places.clone(), waves.clone())]
+        sums = wave_sums(*inputs)
+        found.append([part.double() for part in (sums, *torch.autograd.grad(sums, inputs, weights.to(kind)))])
+    torch.testing.assert_close(*found, rtol=1e-4, atol=1e-3)
+
+
+def test_shuffling_visits_every_row_and_few_shards_at_a_time():
+    rows, edges = np.flatnonzero(np.arange(100_000) % 10), np.arange(0, 100_001, 1000)
+    order = shuffled(rows, edges, np.random.default_rng(0))
+    np.testing.assert_array_equal(np.sort(order), rows)
+    assert 10 <= len(np.unique(order[:10_000] // 1000)) <= 16
 
 
 def test_the_resnet_has_the_papers_size():
@@ -41,9 +56,8 @@ def test_the_split_is_disjoint_and_keeps_each_class():
     assert np.bincount(labels[validation]).tolist() == [10, 5, 3]
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_training_learns_and_the_export_agrees(small_dataset, tmp_path, loss):
-    model = amc.train(small_dataset, loss=loss, epochs=3, batch_size=64)
+def test_training_learns_and_the_export_agrees(small_dataset, tmp_path):
+    model = amc.train(small_dataset, epochs=3, batch_size=64)
     assert model.export(tmp_path / "model.onnx") < 1e-3
     assert amc.evaluate(tmp_path / "model.onnx", frames=2000)["accuracy"] > 0.65
     assert str(ROOT).encode() not in (tmp_path / "model.onnx").read_bytes()
@@ -51,12 +65,42 @@ def test_training_learns_and_the_export_agrees(small_dataset, tmp_path, loss):
         model.export(tmp_path / "model.onnx")
 
 
-def test_the_resnet_trains_exports_and_loads_back(tmp_path):
-    dataset = amc.capture(tmp_path / "data", frames=200)
-    model = amc.train(dataset, "resnet", epochs=1, batch_size=60)
-    model.export(tmp_path / "resnet.onnx")
+@pytest.mark.parametrize(
+    ("scenario", "preset", "network"),
+    [
+        ("awgn", "paper", {"name": "resnet"}),
+        ("varied", "default", {"name": "compact", "strides": [2, 4, 8, 16], "unknown_channel": False}),
+        ("fading", "default", {"name": "compact", "strides": [8], "unknown_channel": True}),
+    ],
+)
+def test_each_network_trains_exports_and_loads_back(tmp_path, scenario, preset, network):
+    dataset = amc.capture(tmp_path / "data", scenario, frames=200)
+    model = amc.train(dataset, preset=preset, epochs=1, batch_size=60)
+    assert model.info.network == network
+    model.export(tmp_path / "model.onnx")
     frames = as_tensor(dataset.frames(np.arange(4)))
-    torch.testing.assert_close(amc.load_model(tmp_path / "resnet.onnx")(frames), model(frames))
+    torch.testing.assert_close(amc.load_model(tmp_path / "model.onnx")(frames), model(frames))
+
+
+def test_two_processes_learn_the_same_as_one(small_dataset, tmp_path):
+    """SGD, since Adam would turn rounding in a gradient that is truly zero into whole steps."""
+    (tmp_path / "run.py").write_text(
+        "import os, sys, torch, gr_amcdistill as amc\n"
+        "from torch import nn\n"
+        "def network(labels, length):\n"
+        "    return nn.Sequential(nn.Flatten(), nn.Linear(2 * length, 8), nn.BatchNorm1d(8), nn.Linear(8, 20))\n"
+        "model = amc.train(sys.argv[1], network, 'AT_ML', 'fgsm', preset='paper', epochs=1, batch_size=451)\n"
+        "torch.save((model.state_dict(), model.info.recipe), 'rank' + os.environ.get('RANK', ''))\n"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        launch = ["-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-port", free.getsockname()[1]]
+    for prefix in ([], [*launch, "--master-addr", "127.0.0.1"]):
+        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+        succeeded(python(*prefix, "run.py", small_dataset.folder, cwd=tmp_path, env=environment))
+    (alone, recipe), (first, shared_recipe), (second, _) = (torch.load(tmp_path / f"rank{n}") for n in ("", 0, 1))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    torch.testing.assert_close(first, alone, rtol=1e-3, atol=2e-5)
+    assert shared_recipe["validation_accuracy"] == pytest.approx(recipe["validation_accuracy"], abs=0.005)
 
 
 @pytest.mark.parametrize(("name", "scenario"), [("paper-awgn", "awgn"), ("symbols", "symbols")])
@@ -111,7 +155,7 @@ def test_a_users_own_network_loss_and_attack(small_dataset, tmp_path):
 
     model = amc.train(small_dataset, tiny, always_first, silence, epochs=1, learning_rate=0.1)
     model.export(tmp_path / "own.onnx")
-    assert len(attacked) == 4500
+    assert len(attacked) == 5000
     assert amc.load_model(tmp_path / "own.onnx", tiny)(torch.zeros(1, 1024, 2)).argmax() == 0
 
 
@@ -132,6 +176,9 @@ def test_an_export_that_disagrees_is_refused(small_dataset, tmp_path):
     [
         ({"network": "resnt"}, "Did you mean resnet"),
         ({"loss": "ML"}, "unknown loss"),
+        ({"attack": "pdg"}, "Did you mean pgd"),
+        ({"spr_db": 10}, "needs a built-in attack"),
+        ({"loss": "AT", "spr_db": 1000}, "ratio"),
         ({"epochs": 0}, "epochs"),
         ({"network": nn.Flatten()}, r"logits \[N, 20\]"),
     ],

@@ -23,8 +23,10 @@ _HOMES = {
     "classify": "receiver",
     "capture": "datasets.capture",
     "load_dataset": "datasets.reader",
-    "train": "training.loop",
+    "train": "training.train",
+    "Pgd": "training.attacks",
     "load_model": "training.model",
+    "make_universal": "attacks.universal",
     "evaluate": "evaluation",
 }
 __all__ = list(_HOMES)

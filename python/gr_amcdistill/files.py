@@ -1,5 +1,6 @@
 """Writing a file so that a kill or a full disk leaves the old one, or the whole new one."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path, job: str) -> Iterator[None]:
+    """Keeps other processes' jobs out of a folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AmcError(f"another {job} is writing to {folder}.") from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def check_writable(path: Path, overwrite: bool) -> Path:

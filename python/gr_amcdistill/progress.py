@@ -18,9 +18,10 @@ def progress_bar(title: str) -> Iterator[Progress]:
         yield silent
         return
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress as Bars
 
     # Lines printed meanwhile go above the bar, unless they are bound for a file.
     with Bars(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
-        task = bars.add_task(title, total=None)
+        task = bars.add_task(escape(title), total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)

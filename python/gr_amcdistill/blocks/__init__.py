@@ -10,7 +10,9 @@ except ImportError as error:
 from gr_amcdistill.blocks.capture import capture
 from gr_amcdistill.blocks.channel import channel
 from gr_amcdistill.blocks.classifier import classifier
+from gr_amcdistill.blocks.label_display import label_display
 from gr_amcdistill.blocks.labeller_sink import labeller_sink
+from gr_amcdistill.blocks.perturbation_injector import perturbation_injector
 from gr_amcdistill.blocks.recording_source import recording_source
 from gr_amcdistill.blocks.script import end_plainly_on_error
 from gr_amcdistill.blocks.signal_classifier import signal_classifier
@@ -21,7 +23,9 @@ __all__ = [
     "channel",
     "classifier",
     "end_plainly_on_error",
+    "label_display",
     "labeller_sink",
+    "perturbation_injector",
     "recording_source",
     "signal_classifier",
     "transmitter",

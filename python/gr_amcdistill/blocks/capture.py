@@ -12,11 +12,12 @@ from gr_amcdistill.datasets.reader import Dataset, load_dataset
 from gr_amcdistill.datasets.scenarios import LinkScenario, find_scenario
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.progress import Progress, silent
+from gr_amcdistill.signals.channel_plan import ChannelSettings
 
 
 def capture(
     folder: str | os.PathLike[str],
-    scenario: str = "awgn",
+    scenario: str | os.PathLike[str] = "awgn",
     frames: int = DEFAULT_FRAMES,
     *,
     seed: int = 0,
@@ -27,14 +28,14 @@ def capture(
     recipe = find_scenario(scenario)
     if not isinstance(recipe, LinkScenario):
         raise AmcError(f"scenario {scenario} has no flowgraph. Use `amcdistill capture`.")
-    writer = open_capture(folder, recipe, frames, seed, if_exists)
-    source = transmitter(**recipe.transmitter, seed=seed, first_frame=writer.next_frame)
-    path = channel(**recipe.channel, seed=seed, first_frame=writer.next_frame)
+    writer, first_frame = open_capture(folder, recipe, frames, seed, if_exists)
+    source = transmitter(**recipe.transmitter, seed=seed, first_frame=first_frame)
+    path = channel(**recipe.channel, seed=seed, first_frame=first_frame)
     sink = WriterSink(writer)
 
     flowgraph = gr.top_block("capture")
     flowgraph.connect(source, path, sink)
-    if "fading" in recipe.channel:
+    if any(ChannelSettings(**recipe.channel).fading):
         flowgraph.connect((path, 1), (sink, 1))
     flowgraph.start()
     try:

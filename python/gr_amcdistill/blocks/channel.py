@@ -55,6 +55,7 @@ class channel(Block):
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         # The scheduler copies tags far faster than Python, but cannot follow a clock offset.
         resamples = self._channel.resamples
+        self._channel.marks_taps = len(outputs) > 1
         self.set_tag_propagation_policy(gr.TPP_DONT if resamples else gr.TPP_ALL_TO_ALL)
         room = int(len(outputs[0]) * (1 - 1e-6 * MAX_CLOCK_PPM)) - 2 if resamples else len(outputs[0])
         samples = inputs[0][:room]

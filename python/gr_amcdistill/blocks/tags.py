@@ -1,14 +1,13 @@
 """Stream tags: the truth that our blocks pass on, and the tags by which a radio marks a break."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pmt
 
-from gr_amcdistill.signals.marks import Marks, Series
+from gr_amcdistill.signals.marks import Marks, Series, one_a_row
 
 # Radios repeat these after a retune or an overflow.
 _RADIO_KEYS = ("rx_freq", "rx_rate", "rx_time")
@@ -16,10 +15,24 @@ _RADIO_KEYS = ("rx_freq", "rx_rate", "rx_time")
 symbol = lru_cache(maxsize=1024)(pmt.intern)
 
 
+def _vector(values: np.ndarray) -> Any:
+    return (pmt.init_c32vector if values.dtype.kind == "c" else pmt.init_s32vector)(len(values), values.tolist())
+
+
+_TO_PMT: dict[str, Callable[[Any], Any]] = {"U": symbol, "O": _vector}
+
+
+def _from_pmts(values: list[Any]) -> np.ndarray:
+    if pmt.is_uniform_vector(values[0]):
+        elements = pmt.c32vector_elements if pmt.is_c32vector(values[0]) else pmt.s32vector_elements
+        return one_a_row([np.array(elements(value)) for value in values])
+    return np.array(list(map(pmt.symbol_to_string if pmt.is_symbol(values[0]) else pmt.to_double, values)))
+
+
 def write_marks(block: Any, marks: Marks) -> None:
     add = block.gateway.add_item_tag
     for name, (offsets, values) in marks.items():
-        key, convert = symbol(name), symbol if values.dtype.kind == "U" else pmt.from_double
+        key, convert = symbol(name), _TO_PMT.get(values.dtype.kind, pmt.from_double)
         for offset, value in zip(offsets.tolist(), values.tolist(), strict=True):
             add(0, offset, key, convert(value))
 
@@ -29,17 +42,22 @@ def read_marks(block: Any, names: Iterable[str], count: int) -> Marks:
     marks, start = {}, block.nitems_read(0)
     for name in names:
         if tags := block.get_tags_in_range(0, start, start + count, symbol(name)):
-            convert = pmt.symbol_to_string if pmt.is_symbol(tags[0].value) else pmt.to_double
-            marks[name] = Series(np.array([tag.offset for tag in tags]), np.array([convert(tag.value) for tag in tags]))
+            marks[name] = Series(np.array([tag.offset for tag in tags]), _from_pmts([tag.value for tag in tags]))
     return marks
 
 
-def between_breaks(block: Any, samples: np.ndarray) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
-    """The next input samples, cut at a radio's tags. Each piece comes with those on its first sample, as PMTs."""
+def breaks(block: Any, count: int) -> dict[int, dict[str, Any]]:
+    """A radio's tags on the next `count` input samples, as PMTs, by their place among those."""
     start = block.nitems_read(0)
-    breaks: defaultdict[int, dict[str, Any]] = defaultdict(dict, {0: {}})
+    found: dict[int, dict[str, Any]] = {}
     for name in _RADIO_KEYS:
-        for tag in block.get_tags_in_range(0, start, start + len(samples), symbol(name)):
-            breaks[tag.offset - start][name] = tag.value
-    cuts = sorted(breaks)
-    return zip(map(breaks.__getitem__, cuts), np.split(samples, cuts[1:]), strict=True)
+        for tag in block.get_tags_in_range(0, start, start + count, symbol(name)):
+            found.setdefault(tag.offset - start, {})[name] = tag.value
+    return found
+
+
+def between_breaks(block: Any, samples: np.ndarray) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
+    """The next input samples, cut at a radio's tags. Each piece comes with those on its first sample."""
+    tags = {0: {}} | breaks(block, len(samples))
+    cuts = sorted(tags)
+    return zip(map(tags.__getitem__, cuts), np.split(samples, cuts[1:]), strict=True)

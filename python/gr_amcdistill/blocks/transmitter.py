@@ -3,6 +3,7 @@ from typing import Any
 
 from gr_amcdistill.blocks.base import Block, Buffers, complex_ports
 from gr_amcdistill.blocks.tags import write_marks
+from gr_amcdistill.signals.draws import Draw
 from gr_amcdistill.signals.transmitter import Transmitter
 
 
@@ -22,10 +23,10 @@ class transmitter(Block):
     def set_frames_per_modulation(self, frames: int) -> None:
         self._update(frames_per_modulation=frames)
 
-    def set_samples_per_symbol(self, samples_per_symbol: float) -> None:
+    def set_samples_per_symbol(self, samples_per_symbol: Draw) -> None:
         self._update(samples_per_symbol=samples_per_symbol)
 
-    def set_rolloff(self, rolloff: float) -> None:
+    def set_rolloff(self, rolloff: Draw) -> None:
         self._update(rolloff=rolloff)
 
     def set_sample_rate(self, sample_rate: float) -> None:

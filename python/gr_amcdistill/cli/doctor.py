@@ -23,7 +23,8 @@ _REINSTALL = "Run `make setup`, or `pip install .`, in the source folder."
 _CHECKS = (
     _Check(
         "Libraries",
-        "import numpy, scipy.fft, soundfile, rich; print(f'NumPy {numpy.__version__}, SciPy {scipy.__version__}')",
+        "import numpy, scipy.fft, soundfile, rich, jinja2, matplotlib, tomli, ruamel.yaml;"
+        " print(f'NumPy {numpy.__version__}, SciPy {scipy.__version__}')",
         _REINSTALL,
     ),
     _Check("C++ kernels", "from gr_amcdistill import _native; print(_native.instruction_sets()[0])", _REINSTALL),
@@ -36,7 +37,7 @@ _CHECKS = (
     ),
     _Check(
         "Training",
-        "import gr_amcdistill.training.loop, torch; print('PyTorch', torch.__version__)",
+        "import gr_amcdistill.training.train, torch; print('PyTorch', torch.__version__)",
         "Run `pip install '.[train]'` in the source folder.",
         "training",
         "training needs",

@@ -1,6 +1,7 @@
-"""Numbers as people type them, and as they like to read them."""
+"""Options that commands share, and numbers as people type them and like to read them."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -20,6 +21,29 @@ class Quantity(click.ParamType):
             self.fail(f"{value!r} is not a number such as 2400000, 2.4e6 or 2.4M.", param, ctx)
         number = Decimal(match[1]) * _PREFIXES[match[2]]
         return int(number) if number == int(number) else float(number)
+
+
+class Decibels(click.ParamType):
+    name = "dB"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        return click.FLOAT.convert(str(value).strip().lower().removesuffix("db"), param, ctx)
+
+
+SCENARIO_HELP = "awgn, varied, fading, awgn-psk, symbols, or a TOML or YAML file."
+
+
+def data_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--dataset", metavar="DIR", help="Stored frames, in place of a scenario.")(command)
+    return click.option("--scenario", help=SCENARIO_HELP, show_default="the model's own")(command)
+
+
+def chosen_data(scenario: str | None, dataset: str | None) -> Any:
+    from gr_amcdistill.datasets.reader import load_dataset
+
+    if scenario and dataset is not None:
+        raise click.UsageError("choose --scenario or --dataset, not both.")
+    return scenario if dataset is None else load_dataset(dataset)
 
 
 def with_prefix(value: float | None, unit: str, digits: int = 4) -> str:

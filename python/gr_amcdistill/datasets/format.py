@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,18 @@ from gr_amcdistill.signals.transmitter import MAX_FRAME_LENGTH
 FORMAT_VERSION = 1
 HEADER_NAME = "dataset.json"
 ARRAYS = ("labels", "posteriors", "parameters")
+_SHARD_SAMPLES = 2**22  # 32 MiB
+
+
+class Part(NamedTuple):
+    number: int  # from 1
+    parts: int
+    first_frame: int
+    frames: int
+
+    @property
+    def folder_name(self) -> str:
+        return f"part-{self.number}-of-{self.parts}"
 
 
 @dataclass
@@ -23,12 +35,19 @@ class Header:
     input_kind: str = "samples"
     sample_rate: float | None = None
     source: dict[str, Any] = field(default_factory=dict)  # the scenario and seed, where they are known
+    part: Part | None = None  # where this folder is one machine's share of a capture
 
     def __post_init__(self) -> None:
         self.labels = check_labels(self.labels)
         self.frame_length = check_whole("frame_length", self.frame_length, 16, MAX_FRAME_LENGTH)
         self.input_kind = check_choice("input kind", self.input_kind, INPUT_KINDS)
         self.source = dict(self.source)
+        if self.part is not None:
+            self.part = Part(*(check_whole("each number of a part", number) for number in self.part))
+
+    @property
+    def shard_frames(self) -> int:
+        return max(1, _SHARD_SAMPLES // self.frame_length)
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1)
@@ -42,6 +61,7 @@ class Batch:
     twins: np.ndarray  # the frames without fading; the same object as `frames` if none faded
     labels: np.ndarray  # int16 [n], the true classes
     posteriors: np.ndarray  # float32 [n, K], the likelihood's labels; one-hot where it has none
+    tap_posteriors: np.ndarray  # the same from the faded frames and their taps; `posteriors` itself if none faded
     parameters: np.ndarray  # structured [n]
 
     def __len__(self) -> int:
@@ -49,8 +69,17 @@ class Batch:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Batch":
         frames = self.frames[rows]
-        twins = frames if self.twins is self.frames else self.twins[rows]
-        return Batch(frames, twins, self.labels[rows], self.posteriors[rows], self.parameters[rows])
+        twins = self.twins[rows] if self.faded else frames
+        arrays = (self.labels, self.posteriors, self.tap_posteriors, self.parameters)
+        return Batch(frames, twins, *(array[rows] for array in arrays))
+
+    @classmethod
+    def joined(cls, batches: list["Batch"]) -> "Batch":
+        return cls(*(np.concatenate([vars(batch)[name] for batch in batches]) for name in vars(batches[0])))
+
+    @property
+    def faded(self) -> bool:
+        return self.twins is not self.frames
 
 
 def shard_file(folder: Path, number: int, ending: str) -> Path:

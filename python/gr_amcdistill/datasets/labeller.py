@@ -6,14 +6,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gr_amcdistill.datasets.format import Batch
-from gr_amcdistill.datasets.soft_labels import likelihood_labels
+from gr_amcdistill.datasets.soft_labels import LinearFrames
+from gr_amcdistill.datasets.tap_labels import label_with_taps
 from gr_amcdistill.errors import AmcError
-from gr_amcdistill.signals.constellations import LINEAR_LABELS
 from gr_amcdistill.signals.marks import Marks, joined
 
 _FROM_TRANSMITTER = ("modulation", "samples_per_symbol", "rolloff", "symbol_offset")
 _FROM_CHANNEL = ("snr_db", "fading", "amplitude", "phase", "carrier_offset", "clock_offset_ppm", "clock_lateness")
-TRUTH_KEYS = (*_FROM_TRANSMITTER, *_FROM_CHANNEL, "signal_power")
+_OF_EVERY_FRAME = (*_FROM_TRANSMITTER, *_FROM_CHANNEL, "signal_power")
+_OF_FADED_FRAMES = ("tap_delays", "taps")
+TRUTH_KEYS = (*_OF_EVERY_FRAME, *_OF_FADED_FRAMES)
 
 _COPIED = ("snr_db", "amplitude", "phase", "carrier_offset", "clock_offset_ppm", "samples_per_symbol", "rolloff")
 PARAMETERS = np.dtype(
@@ -22,11 +24,10 @@ PARAMETERS = np.dtype(
 
 
 class Labeller:
-    """Takes a frame at each `modulation` mark. Linear classes share a posterior; the rest are one-hot."""
+    """Takes a frame at each `modulation` mark."""
 
     def __init__(self, labels: Sequence[str], frame_length: int) -> None:
         self._labels, self._length = list(labels), frame_length
-        self._linear = [number for number, label in enumerate(labels) if label in LINEAR_LABELS]
         self._samples = self._twin = np.empty(0, np.complex64)
         self._start = 0  # of the held samples, in the stream
         self._next = 0  # frames that start before this are done
@@ -61,7 +62,7 @@ class Labeller:
         measured = self._marks["signal_power"].offsets[-1] if "signal_power" in self._marks else -1
         complete = (starts + self._length <= end) & (starts <= measured)
         if not complete.any() and end - self._next > 4 * self._length:
-            self._require(TRUTH_KEYS)
+            self._require(_OF_EVERY_FRAME)
             raise self._misaligned()
         return starts[complete], starts[~complete]
 
@@ -75,9 +76,10 @@ class Labeller:
         return AmcError(f"the transmitter, the channel and the labeller must all use frame_length {self._length}.")
 
     def _truth(self, starts: np.ndarray) -> dict[str, np.ndarray]:
-        self._require(TRUTH_KEYS)
+        self._require(_OF_EVERY_FRAME)
         truth = {}
-        for key, (offsets, values) in self._marks.items():
+        for key in _OF_EVERY_FRAME:
+            offsets, values = self._marks[key]
             # The power comes at the frame's end, and the rest are in force at its start.
             at = np.searchsorted(offsets, starts + (key != "signal_power")) - (key != "signal_power")
             truth[key] = values[at]
@@ -103,22 +105,26 @@ class Labeller:
         parameters["noise_variance"] = truth["amplitude"] ** 2 / 10 ** (truth["snr_db"] / 10)
 
         frames = twins = sliding_window_view(stream, self._length)[starts - self._start]
-        if (truth["fading"] != "none").any():
+        if len(faded := np.flatnonzero(truth["fading"] != "none")):
             if twin is None:
                 raise AmcError(
                     "the channel fades, so the labeller needs the channel's twin output on its second input."
                 )
             twins = sliding_window_view(twin, self._length)[starts - self._start]
 
-        soft = np.eye(len(self._labels), dtype=np.float32)[labels]
-        if len(rows := np.flatnonzero(np.isin(labels, self._linear))):
-            names = [self._labels[number] for number in self._linear]
-            soft[rows[:, None], self._linear] = likelihood_labels(twins[rows], parameters[rows], names)
+        soft = with_taps = np.eye(len(self._labels), dtype=np.float32)[labels]
+        linear = LinearFrames(self._labels, labels, parameters)
+        linear.label(soft, twins)
         # NaN upstream would poison training, and dropping the frame would break the count that resuming relies on.
         if not (np.isfinite(soft).all() and np.isfinite(frames.view(np.float32)).all()):
             raise AmcError("the stream holds NaN or infinite samples, which cannot be labelled.")
         self._check_truth(soft[np.arange(len(labels)), labels])
-        return Batch(frames, twins, labels, soft, parameters)
+        if len(faded):
+            self._require(_OF_FADED_FRAMES)
+            delays, taps = (self._marks[key].in_force(starts[faded]) for key in _OF_FADED_FRAMES)
+            with_taps = soft.copy()
+            label_with_taps(with_taps, linear, frames, faded, delays, taps)
+        return Batch(frames, twins, labels, soft, with_taps, parameters)
 
     def _check_truth(self, true_posteriors: np.ndarray) -> None:
         """If the tags describe the samples, the true class gets under one in a million about that rarely."""

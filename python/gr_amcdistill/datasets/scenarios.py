@@ -1,14 +1,18 @@
 """Named recipes for labelled frames."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from gr_amcdistill.datasets.format import Batch, Header
 from gr_amcdistill.datasets.labeller import Labeller
+from gr_amcdistill.datasets.scenario_file import ENDINGS, link_settings, read_table
 from gr_amcdistill.datasets.symbol_scenario import SymbolScenario
-from gr_amcdistill.errors import check_choice
+from gr_amcdistill.errors import AmcError, check_choice
+from gr_amcdistill.files import user_path
 from gr_amcdistill.signals.channel import Channel
+from gr_amcdistill.signals.channel_plan import ChannelSettings
 from gr_amcdistill.signals.transmitter import Transmitter, TransmitterSettings
 
 _CHUNK_SAMPLES = 2**19
@@ -28,31 +32,65 @@ class LinkScenario:
     name: str
     transmitter: dict[str, Any]
     channel: dict[str, Any]
+    table: dict[str, Any] | None = None  # the user's file, so that a dataset or a model needs it no more
 
     def header(self, seed: int) -> Header:
         settings = TransmitterSettings(**self.transmitter)
-        source = {"scenario": self.name, "seed": seed}
-        return Header(tuple(settings.modulations), settings.frame_length, "samples", settings.sample_rate, source)
+        source = {"scenario": self.name, "seed": seed} | ({"table": self.table} if self.table else {})
+        labels = tuple(dict.fromkeys(settings.modulations))
+        return Header(labels, settings.frame_length, "samples", settings.sample_rate, source)
 
     def batches(self, seed: int, first_frame: int = 0) -> Iterator[Batch]:
         transmitter = Transmitter(**self.transmitter, seed=seed, first_frame=first_frame)
         channel = Channel(**self.channel, seed=seed, first_frame=first_frame)
-        labeller = Labeller(transmitter.settings.modulations, transmitter.settings.frame_length)
+        labeller = Labeller(self.header(seed).labels, transmitter.settings.frame_length)
         while True:
             if batch := labeller.push(*channel.process(*transmitter.read(_CHUNK_SAMPLES))):
                 yield batch
 
 
 _AWGN = LinkScenario("awgn", {"modulations": "paper"}, {"snr_db": range(-6, 20, 2)})
+_PULSES = {"samples_per_symbol": (2, 4, 8, 16), "rolloff": (0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45)}
 _FADES = {"fading": "none,rician,rayleigh", "new_fade_each_frame": True}
 
 SCENARIOS: dict[str, Scenario] = {
     "awgn": _AWGN,
     "awgn-psk": replace(_AWGN, name="awgn-psk", transmitter={"modulations": "paper-psk"}),
+    "varied": replace(_AWGN, name="varied", transmitter=_AWGN.transmitter | _PULSES),
     "fading": replace(_AWGN, name="fading", channel=_AWGN.channel | _FADES),
     "symbols": SymbolScenario(),
 }
 
 
-def find_scenario(name: str) -> Scenario:
-    return SCENARIOS[check_choice("scenario", name, SCENARIOS)]
+def find_scenario(scenario: str | os.PathLike[str]) -> Scenario:
+    """By its name, or from a user's file."""
+    path = user_path(scenario)
+    if path.suffix.lower() not in ENDINGS:
+        if path.suffix:
+            raise AmcError(f"a scenario file's name must end in {', '.join(ENDINGS)}, and {path} does not.")
+        return SCENARIOS[check_choice("scenario", scenario, SCENARIOS)]
+    try:
+        return _from_table(path.stem, read_table(path))
+    except ValueError as error:
+        raise AmcError(f"{path}: {error}") from None
+
+
+def scenario_of(source: dict[str, Any]) -> Scenario:
+    """The one that made a dataset, from the `source` that it and its models keep."""
+    name = source["scenario"]
+    return (
+        _from_table(name, source["table"])
+        if "table" in source
+        else SCENARIOS[check_choice("scenario", name, SCENARIOS)]
+    )
+
+
+def _from_table(name: str, table: Any) -> LinkScenario:
+    """What the table leaves out is as in `awgn`."""
+    transmitter, channel = link_settings(table)
+    scenario = LinkScenario(
+        name, _AWGN.transmitter | transmitter, _AWGN.channel | {"new_fade_each_frame": True} | channel, table
+    )
+    TransmitterSettings(**scenario.transmitter)
+    ChannelSettings(**scenario.channel)
+    return scenario

@@ -49,13 +49,9 @@ class SymbolScenario:
         for first in itertools.count(first_frame, _BATCH_FRAMES):
             examples = [_example(generator(seed, "symbols", first + n)) for n in range(_BATCH_FRAMES)]
             frames, labels, posteriors, parameters = zip(*examples, strict=True)
-            stacked = np.array(frames)
+            stacked, soft = np.array(frames), np.array(posteriors, np.float32)
             yield Batch(
-                stacked,
-                stacked,
-                np.array(labels, np.int16),
-                np.array(posteriors, np.float32),
-                np.array(list(parameters), _PARAMETERS),
+                stacked, stacked, np.array(labels, np.int16), soft, soft, np.array(list(parameters), _PARAMETERS)
             )
 
 

@@ -1,9 +1,9 @@
 """Writes a dataset so that a kill or a full disk loses only the unfinished shard."""
 
-import fcntl
 import json
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from types import TracebackType
 
 import numpy as np
@@ -11,10 +11,9 @@ import numpy as np
 from gr_amcdistill.datasets.format import ARRAYS, HEADER_NAME, Batch, Header, finished_shards, read_header, shard_file
 from gr_amcdistill.datasets.reader import Dataset
 from gr_amcdistill.errors import AmcError, check_choice, check_whole
-from gr_amcdistill.files import replacing, user_path
+from gr_amcdistill.files import locked, replacing, user_path
 
 IF_EXISTS = ("refuse", "resume", "overwrite")
-_SHARD_SAMPLES = 2**22  # 32 MiB
 
 
 class DatasetWriter:
@@ -39,7 +38,7 @@ class DatasetWriter:
         self._begun = False
         self._disk = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
-        self._lock: int | None = None
+        self._lock: ExitStack | None = None
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             self._claim()
@@ -63,10 +62,10 @@ class DatasetWriter:
     def add(self, batch: Batch) -> None:
         known = self.stored - self.next_frame
         self.next_frame += len(batch)
-        if 0 < known <= len(batch) and not self._matches_last(batch.frames[known - 1]):
+        if self.stored and 0 < known <= len(batch) and not self._matches_last(batch.frames[known - 1]):
             raise AmcError(f"{self.folder} was captured with other settings or another seed, so it cannot be resumed.")
         batch = batch[max(known, 0) :][: None if self.limit is None else max(0, self.limit - self.stored)]
-        shard_frames = max(1, _SHARD_SAMPLES // self.header.frame_length)
+        shard_frames = self.header.shard_frames
         while len(batch):
             room = shard_frames - self.stored % shard_frames
             self._waiting.append(batch[:room])
@@ -87,18 +86,17 @@ class DatasetWriter:
         """Keeps other captures out until `close`. Call it again to go on writing after that."""
         if self._lock is not None:
             return
-        self._lock = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._release()
-            raise AmcError(f"another capture is writing to {self.folder}.") from None
+        lock = ExitStack()
+        lock.enter_context(locked(self.folder, "capture"))
+        self._lock = lock
         if self._shards and self._shards != finished_shards(self.folder):
             raise AmcError(f"another capture has changed {self.folder}.")
 
     def _claim(self) -> None:
         self.lock()
         if not (self.folder / HEADER_NAME).exists():
+            if any(self.folder.glob("part-*-of-*")):
+                raise AmcError(f"{self.folder} holds the parts of a dataset. Choose another folder, or name a part.")
             if any(self.folder.glob("shard-*")):
                 raise AmcError(f"{self.folder} holds shard files but no {HEADER_NAME}. Choose another folder.")
         elif self._if_exists == "refuse":
@@ -109,7 +107,7 @@ class DatasetWriter:
             read_header(self.folder)  # Another program's dataset.json is not ours to overwrite.
 
     def _resume(self) -> None:
-        dataset = Dataset(self.folder)
+        dataset = Dataset(self.folder, [self.folder])
         for name, value in vars(dataset.header).items():
             if (wanted := getattr(self.header, name)) != value:
                 raise AmcError(f"{self.folder} cannot be resumed: it has {name} {value}, and this capture {wanted}.")
@@ -124,7 +122,7 @@ class DatasetWriter:
     def _release(self) -> None:
         if (lock := getattr(self, "_lock", None)) is not None:
             self._lock = None
-            os.close(lock)
+            lock.close()
 
     def _flush(self) -> None:
         """Hands the waiting frames to the disk thread, so that writing overlaps the next shard's making."""
@@ -159,11 +157,13 @@ class DatasetWriter:
             self._begin()
         for leftover in self.folder.glob(shard_file(self.folder, number, "*").name):
             leftover.unlink()
-        arrays = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in ARRAYS}
+        faded = any(batch.faded for batch in batches)
+        names = (*ARRAYS, "tap_posteriors") if faded else ARRAYS
+        arrays = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
         for name, array in arrays.items():
             with replacing(shard_file(self.folder, number, f"{name}.npy")) as file:
                 np.save(file, array)
-        if any(batch.twins is not batch.frames for batch in batches):
+        if faded:
             self._write_sigmf(number, "twin.sigmf", [batch.twins for batch in batches], arrays["labels"])
         self._write_sigmf(number, "sigmf", [batch.frames for batch in batches], arrays["labels"])
 

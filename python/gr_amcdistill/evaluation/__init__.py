@@ -1,67 +1,114 @@
 """How often a model is right, beside the best that any classifier could do."""
 
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Sequence
 from typing import Any
 
-from gr_amcdistill.datasets.capture import EVALUATION_SEED
-from gr_amcdistill.datasets.format import Batch, Header
-from gr_amcdistill.datasets.reader import Dataset
-from gr_amcdistill.datasets.scenarios import find_scenario
+import numpy as np
+
+from gr_amcdistill.datasets.trial import Data, Trial
 from gr_amcdistill.errors import AmcError, check_whole
-from gr_amcdistill.evaluation.scores import Scores
+from gr_amcdistill.evaluation.robustness import Robustness
+from gr_amcdistill.evaluation.scores import Scores, is_right
 from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.progress import Progress, silent
+from gr_amcdistill.signals.power import DEFAULT_SPR_DB, check_spr
 
 DEFAULT_FRAMES = {"samples": 26_000, "symbols": 2_000}
-_DEFAULT_SCENARIOS = {"samples": "awgn", "symbols": "symbols"}
+ATTACKED_FRAMES, SWEPT_FRAMES = 5_000, 1_000
+
+
+class Evaluation:
+    """Making one checks everything, so that a mistake shows before any work. Arguments are those of `evaluate`."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str],
+        data: Data = None,
+        frames: int | None = None,
+        *,
+        attack: str | None = None,
+        spr_db: float | None = None,
+        sweep: Sequence[float] = (),
+        seed: int | None = None,
+    ) -> None:
+        self._name, self.classifier = str(model), Classifier(model)
+        self.trial = trial = Trial(self.classifier, data, seed)
+        self._columns = trial.columns(self.classifier)
+        usual = ATTACKED_FRAMES if attack else len(trial.dataset or ()) or DEFAULT_FRAMES[trial.header.input_kind]
+        self.frames = usual if frames is None else check_whole("frames", frames, 1)
+        self.frames = min(self.frames, len(trial.dataset or ()) or self.frames)
+        if attack is None and spr_db is not None:
+            raise AmcError("a signal-to-perturbation ratio needs an attack.")
+        self._spr_db = check_spr(DEFAULT_SPR_DB if spr_db is None else spr_db)
+        self._attack = None if attack is None else Robustness(self.classifier, attack, self._spr_db, data, trial.seed)
+        self._ratios = [check_spr(ratio) for ratio in sweep]
+        self._swept: list[Robustness] = []
+        self._not_swept: dict[str, str] = {}
+        for name in dict.fromkeys([self._attack.attack if self._attack else "pgd", "noise"]) if sweep else ():
+            try:
+                self._swept.append(Robustness(self.classifier, name, self._spr_db, data, trial.seed))
+            except AmcError as error:  # The rest of a report is still worth having.
+                self._not_swept[name] = str(error)
+
+    def run(self, progress: Progress = silent) -> dict[str, Any]:
+        classifier, trial = self.classifier, self.trial
+        scores = Scores(classifier.labels, self._columns, has_ceiling=trial.header.input_kind == "samples")
+        swept_frames = min(self.frames, SWEPT_FRAMES)
+        survivors = np.zeros((len(self._swept), len(self._ratios)))
+        done, seconds = 0, 0.0
+        for batch in trial.batches(self.frames):
+            frames, truth = np.array(batch.frames), self._columns[batch.labels]
+            start = time.thread_time()
+            probabilities = classifier.predict(frames)
+            seconds += time.thread_time() - start
+            right = is_right(probabilities, truth)
+            scores.add(batch, probabilities, self._attack and self._attack.survivors(batch, truth, right, self._spr_db))
+            rows = slice(max(0, swept_frames - done))
+            for row, column in np.ndindex(survivors.shape):
+                survived = self._swept[row].survivors(batch[rows], truth[rows], right[rows], self._ratios[column])
+                survivors[row, column] += survived.sum()
+            progress(done := done + len(batch), self.frames)
+
+        result = {
+            "model": self._name,
+            **trial.source,
+            "trained_on_these": trial.trained(classifier),
+            **scores.summary(),
+        }
+        result |= {"bytes": classifier.path.stat().st_size, "samples_per_second": done * frames.shape[1] / seconds}
+        if self._attack:
+            result |= {"attack": self._attack.attack, "spr_db": self._spr_db}
+            if self._attack.attack == "worst":
+                result["lost_to"] = {name: count / done for name, count in self._attack.broken_by.items()}
+        if self._ratios:
+            shares = dict(
+                zip((swept.attack for swept in self._swept), (survivors / swept_frames).tolist(), strict=True)
+            )
+            result["by_spr"] = {
+                "frames": swept_frames,
+                "spr_db": self._ratios,
+                "robust_accuracy": shares,
+                "not_run": self._not_swept,
+            }
+        return result
 
 
 def evaluate(
     model: str | os.PathLike[str],
-    data: str | Dataset | None = None,
+    data: Data = None,
     frames: int | None = None,
     *,
+    attack: str | None = None,
+    spr_db: float | None = None,
+    sweep: Sequence[float] = (),
     seed: int | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Scores a model on a dataset, or on new frames of a scenario: by default the one that trained it.
 
-    `ceiling` is the likelihood's accuracy on the same frames, or None where that is not the optimal classifier.
+    `ceiling` is the accuracy on the same frames of the likelihood, which knows the channel. It is None for symbols.
+    An `attack` adds `robust_accuracy`, and `sweep` adds that at other ratios, on the first frames.
     """
-    classifier = Classifier(model)
-    info = classifier.info
-    trained_on = info.recipe.get("data", {})
-    limit = None if frames is None else check_whole("frames", frames, 1)
-    batches: Iterable[Batch]
-    if isinstance(data, Dataset):
-        header, batches, total = data.header, data, min(limit or len(data), len(data))
-        source = {"dataset": str(data.folder)}
-        seen = info.recipe.get("dataset") == data.fingerprint
-    else:
-        name = data or trained_on.get("scenario") or _DEFAULT_SCENARIOS[info.input_kind]
-        scenario, seed = find_scenario(name), check_whole("seed", EVALUATION_SEED if seed is None else seed)
-        header, batches = scenario.header(seed), scenario.batches(seed)
-        source, total, seen = header.source, limit or DEFAULT_FRAMES[header.input_kind], False
-    seen |= bool(header.source) and all(trained_on.get(key) == value for key, value in header.source.items())
-    _check_fit(classifier, header)
-
-    scores = Scores(header.labels, classifier.labels, has_ceiling=header.input_kind == "samples")
-    for batch in batches:
-        batch = batch[: total - scores.frames]
-        scores.add(batch, classifier.predict(batch.frames))
-        progress(scores.frames, total)
-        if scores.frames == total:
-            break
-    return {"model": str(model), **source, "trained_on_these": seen, **scores.summary()}
-
-
-def _check_fit(classifier: Classifier, header: Header) -> None:
-    info, name = classifier.info, classifier.path.name
-    if (info.frame_length, info.input_kind) != (header.frame_length, header.input_kind):
-        raise AmcError(
-            f"{name} reads frames of {info.frame_length} {info.input_kind}, "
-            f"and these have {header.frame_length} {header.input_kind}."
-        )
-    if strangers := [label for label in header.labels if label not in info.labels]:
-        raise AmcError(f"{name} does not know {', '.join(strangers)}, which these frames include.")
+    return Evaluation(model, data, frames, attack=attack, spr_db=spr_db, sweep=sweep, seed=seed).run(progress)

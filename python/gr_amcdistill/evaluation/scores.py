@@ -1,4 +1,4 @@
-"""Counts of right answers, overall, by SNR and by class."""
+"""Counts of right answers: overall, by SNR, by class and by confidence."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,38 +8,62 @@ import numpy as np
 
 from gr_amcdistill.datasets.format import Batch
 
+_CONFIDENCE_BINS = 15
+
+
+def is_right(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return (probabilities.argmax(axis=1) == truth) & (probabilities.sum(axis=1) > 0)
+
 
 class Scores:
-    def __init__(self, data_labels: Sequence[str], model_labels: Sequence[str], has_ceiling: bool) -> None:
-        self.frames = 0
-        self._labels, self._has_ceiling = data_labels, has_ceiling
-        self._model_column = np.array([model_labels.index(label) for label in data_labels])
-        # Frames, the model's right answers, and the likelihood's.
-        self._by_snr: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(3))
-        self._by_class: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(3))
+    """`columns` are the places of the frames' classes among the model's."""
 
-    def add(self, batch: Batch, probabilities: np.ndarray) -> None:
-        right = (probabilities.argmax(axis=1) == self._model_column[batch.labels]) & (probabilities.sum(axis=1) > 0)
-        counts = np.stack([np.ones(len(batch)), right, batch.posteriors.argmax(axis=1) == batch.labels], axis=1)
+    def __init__(self, model_labels: Sequence[str], columns: np.ndarray, has_ceiling: bool) -> None:
+        self._labels, self._columns, self._has_ceiling = model_labels, columns, has_ceiling
+        # Frames, and the right answers of the model, of the likelihood, and of the model under attack.
+        self._by_snr: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(4))
+        self._by_class: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(4))
+        self._attacked = False
+        self._confusion = np.zeros((len(model_labels), len(model_labels)), int)
+        self._by_confidence = np.zeros((_CONFIDENCE_BINS, 3))  # frames, confidence, right answers
+
+    def add(self, batch: Batch, probabilities: np.ndarray, survived: np.ndarray | None = None) -> None:
+        truth = self._columns[batch.labels]
+        right, best = is_right(probabilities, truth), batch.tap_posteriors.argmax(axis=1) == batch.labels
+        self._attacked = survived is not None
+        counts = np.stack([np.ones(len(batch)), right, best, right if survived is None else survived], axis=1)
         snr_db = 2 * np.floor(batch.parameters["snr_db"] / 2 + 0.5).astype(int)
-        for tally, keys in ((self._by_snr, snr_db), (self._by_class, batch.labels)):
+        for tally, keys in ((self._by_snr, snr_db), (self._by_class, truth)):
             for key in np.unique(keys).tolist():
                 tally[key] += counts[keys == key].sum(axis=0)
-        self.frames += len(batch)
-        # A faded frame's label comes from its twin, which no receiver sees.
-        self._has_ceiling &= batch.twins is batch.frames
+
+        answered = probabilities.sum(axis=1) > 0
+        confidence = probabilities[answered].max(axis=1)
+        np.add.at(self._confusion, (truth[answered], probabilities[answered].argmax(axis=1)), 1)
+        bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
+        np.add.at(self._by_confidence, bins, np.stack([np.ones(len(bins)), confidence, right[answered]], axis=1))
 
     def summary(self) -> dict[str, Any]:
+        frames, confidence, right = self._by_confidence.T
         return {
-            **self._shares(sum(self._by_class.values(), np.zeros(3))),
+            **self._shares(sum(self._by_class.values(), np.zeros(4))),
+            "calibration_error": float(abs(confidence - right).sum() / max(frames.sum(), 1)),
             "by_snr": [{"snr_db": snr_db, **self._shares(self._by_snr[snr_db])} for snr_db in sorted(self._by_snr)],
             "by_class": {self._labels[n]: self._shares(self._by_class[n]) for n in sorted(self._by_class)},
+            "by_confidence": [
+                {"frames": int(count), "confidence": claimed / count, "accuracy": hits / count}
+                for count, claimed, hits in self._by_confidence.tolist()
+                if count
+            ],
+            "labels": list(self._labels),
+            "confusion": self._confusion.tolist(),
         }
 
     def _shares(self, counts: np.ndarray) -> dict[str, Any]:
-        frames, right, best = counts.tolist()
+        frames, right, best, survived = counts.tolist()
         return {
             "frames": int(frames),
             "accuracy": right / frames,
             "ceiling": best / frames if self._has_ceiling else None,
+            **({"robust_accuracy": survived / frames} if self._attacked else {}),
         }

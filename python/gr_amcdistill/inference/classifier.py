@@ -1,5 +1,6 @@
 """One ONNX model, run on frames that are already in its form."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 
@@ -27,6 +28,7 @@ class Classifier:
         if self.path.stat().st_size > MAX_MODEL_BYTES:
             raise AmcError(f"{self.path} is over the limit of 1 GiB for a model.")
         content = self.path.read_bytes()
+        self.digest = hashlib.sha256(content).hexdigest()
         try:
             self._session = open_session(content)
         except Exception:  # ONNX Runtime's errors share no narrower base.

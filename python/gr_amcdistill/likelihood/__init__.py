@@ -23,18 +23,25 @@ def log_likelihoods(symbols: ArrayLike, noise_variance: ArrayLike, labels: Class
     `symbols` is complex [frames, T]. `noise_variance` N0 is that of a complex symbol: one number, or
     [frames]. Each of `labels` is a name, or an array of points, which are used as they are.
     """
-    frames, variance, layouts, sizes = _checked(symbols, noise_variance, labels)
-    sums, _ = _native.log_sums(frames, variance, layouts, None)
-    sums = np.maximum(sums, np.finfo(float).min)  # Minus infinity for every class would leave no posterior.
-    return sums - frames.shape[1] * (np.log(sizes) + np.log(np.pi) + np.log(variance)[:, None])
+    return weighted_likelihoods(symbols, noise_variance, labels, None)[0]
 
 
 def log_likelihood_gradient(
     symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes, weights: ArrayLike = 1.0
 ) -> np.ndarray:
     """The gradient of sum_k weights[f, k] L[f, k], as d/dI + j d/dQ: complex64 [frames, T]."""
-    frames, variance, layouts, _ = _checked(symbols, noise_variance, labels)
-    return _native.log_sums(frames, variance, layouts, _spread("weights", weights, len(frames), len(layouts)))[1]
+    return weighted_likelihoods(symbols, noise_variance, labels, weights)[1]
+
+
+def weighted_likelihoods(
+    symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes, weights: ArrayLike | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both of the above in one pass. A class of weight 0 costs nothing, and has the least likelihood there is."""
+    frames, variance, layouts, sizes = _checked(symbols, noise_variance, labels)
+    spread = None if weights is None else _spread("weights", weights, len(frames), len(layouts))
+    sums, gradient = _native.log_sums(frames, variance, layouts, spread)
+    sums = np.maximum(sums, np.finfo(float).min)  # Minus infinity for every class would leave no posterior.
+    return sums - frames.shape[1] * (np.log(sizes) + np.log(np.pi) + np.log(variance)[:, None]), gradient
 
 
 def posteriors(symbols: ArrayLike, noise_variance: ArrayLike, labels: Classes) -> np.ndarray:

@@ -11,7 +11,7 @@ from gr_amcdistill.signals.channel_plan import ChannelSettings, Plan
 from gr_amcdistill.signals.draws import Draw, generator
 from gr_amcdistill.signals.fading import MAX_DELAY
 from gr_amcdistill.signals.filters import filter_at, interpolation_bank
-from gr_amcdistill.signals.marks import ChangeFilter, Marks, Series, joined, split
+from gr_amcdistill.signals.marks import ChangeFilter, Marks, Series, joined, one_a_row, split
 
 LOOKAHEAD = 16  # input samples that the resampler holds back
 _HISTORY = MAX_DELAY + _native.DELAY_TAPS
@@ -50,7 +50,8 @@ class Channel:
         self._history = np.zeros(_HISTORY, np.complex64)
         self._frame_energy = 0.0
         self._waiting: Marks = {}
-        self._changes = ChangeFilter("snr_db", "signal_power")
+        self._changes = ChangeFilter("snr_db", "signal_power", "tap_delays", "taps")
+        self.marks_taps = True  # They cost as much as the fading itself, and only the labeller reads them.
 
     def update(self, **changes: Any) -> None:
         """Changes settings from the next frame on."""
@@ -166,4 +167,20 @@ class Channel:
         energies[0] += self._frame_energy if pieces["offset"][0] else 0
         self._frame_energy = energies[-1]
         marks["signal_power"] = Series(ends - 1, energies / (ends - starts)).where(ends <= stop - self._origin)
+        if self.marks_taps and any(s.fading):
+            marks |= self._tap_marks(frames[pieces["offset"] == 0])
         return self._changes(marks)
+
+    def _tap_marks(self, frames: np.ndarray) -> Marks:
+        """For each faded frame, the whole delays that it has, and their gains through it, flattened."""
+        plan, s = self._plan, self._plan.settings
+        delays, taps = np.empty((2, len(frames)), object)
+        faded = np.zeros(len(frames), bool)
+        for number, profile in enumerate(s.fading):
+            if profile and (chosen := plan.profile[frames] == number).any():
+                gains = profile.taps(*plan.rays(number, frames[chosen]), s.frame_length, s.sample_rate)
+                taps[chosen] = one_a_row(list(gains.reshape(len(gains), -1)))
+                delays[chosen] = one_a_row([profile.tap_weights[0]] * len(gains))
+                faded |= chosen
+        starts = plan.edges[frames[faded]] - self._origin
+        return {"tap_delays": Series(starts, delays[faded]), "taps": Series(starts, taps[faded])}

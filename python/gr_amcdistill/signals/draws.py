@@ -38,6 +38,12 @@ def check_draw(name: str, value: Any, low: float, high: float) -> Draw:
     return check_number(name, value, low, high)
 
 
+def extremes(value: Draw) -> tuple[float, float]:
+    """The least and the most that can be drawn."""
+    ends = np.array((value.low, value.high) if isinstance(value, Uniform) else value)
+    return float(ends.min()), float(ends.max())
+
+
 def draw(value: Draw, rng: np.random.Generator, count: int) -> np.ndarray:
     # Every form uses the same random numbers, so changing one parameter leaves the others' draws alone.
     share = rng.random(count)

@@ -1,5 +1,6 @@
 """Rician and Rayleigh multipath, with Jakes' Doppler spectrum."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,11 @@ import numpy as np
 
 from gr_amcdistill._native import DELAY_TAPS, RAYS
 from gr_amcdistill.errors import AmcError, check_choice, check_number
+from gr_amcdistill.signals.filters import phasor
 
-MAX_DELAY = 1024
+MAX_DELAY, MAX_PATHS = 1024, 64
 MAX_DOPPLER = 0.005  # of the sample rate; the kernel draws straight lines over 16 samples
+_KNOTS_A_CYCLE = 40  # Straight lines between them err by -50 dB.
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,11 @@ class Multipath:
     doppler_hz: float = 0
 
     def __post_init__(self) -> None:
-        if np.ndim(self.delays) != 1 or np.shape(self.delays) != np.shape(self.gains_db) or not len(self.delays):
-            raise AmcError("delays and gains_db must be lists with one entry for each path.")
+        sizes = {
+            len(v) if isinstance(v, list | tuple | range | np.ndarray) else 0 for v in (self.delays, self.gains_db)
+        }
+        if len(sizes) > 1 or not 0 < max(sizes) <= MAX_PATHS:
+            raise AmcError(f"delays and gains_db must be lists with one entry for each of up to {MAX_PATHS} paths.")
         for delay, gain in zip(self.delays, self.gains_db, strict=True):
             check_number("a path's delay", delay, 0, MAX_DELAY)
             check_number("a path's gain", gain, -100, 100)
@@ -52,6 +58,16 @@ class Multipath:
         return np.array(first_taps), taps
 
     @cached_property
+    def tap_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """The whole delays that the paths reach, and each path's weight on them: [taps], [taps, paths]."""
+        first_taps, taps = self.delay_filters
+        weights = np.zeros((first_taps.max() + DELAY_TAPS, len(taps)), np.float32)
+        for path, first in enumerate(first_taps):
+            weights[first : first + DELAY_TAPS, path] = taps[path]
+        delays = np.flatnonzero(weights.any(axis=1))
+        return delays, weights[delays]
+
+    @cached_property
     def amplitudes(self) -> np.ndarray:
         """[paths, rays]. The first ray of the first path is the line of sight, if there is one."""
         shares = np.full((len(self.delays), RAYS), 1 / RAYS)
@@ -59,6 +75,13 @@ class Multipath:
             shares[0] = np.append(self.k_factor, np.full(RAYS - 1, 1 / (RAYS - 1))) / (self.k_factor + 1)
         powers = 10 ** (np.array(self.gains_db) / 10)
         return np.sqrt(shares * powers[:, None] / powers.sum())
+
+    def taps(self, turns: np.ndarray, rates: np.ndarray, frame_length: int, sample_rate: float) -> np.ndarray:
+        """Rays' taps at even times from a frame's start to the next one's: complex64 [frames, taps, knots]."""
+        knots = 1 + max(1, math.ceil(_KNOTS_A_CYCLE * frame_length * self.doppler_hz / sample_rate))
+        rays = phasor(turns[..., None] + rates[..., None] * np.linspace(0, frame_length, knots, dtype=np.float32))
+        gains = (self.amplitudes[:, None].astype(np.float32) @ rays.view(np.float32))[:, :, 0]
+        return (self.tap_weights[1] @ gains).view(np.complex64)
 
     def draw_rays(self, rng: np.random.Generator, count: int, sample_rate: float) -> tuple[np.ndarray, np.ndarray]:
         """Starting phases in turns, and Doppler shifts in turns a sample: [count, paths, rays] each."""

@@ -1,5 +1,6 @@
 """The truth that travels beside a stream. Blocks turn marks into stream tags and back."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,15 @@ class Series(NamedTuple):
 
     def where(self, keep: np.ndarray | slice) -> "Series":
         return Series(self.offsets[keep], self.values[keep])
+
+    def in_force(self, offsets: np.ndarray) -> np.ndarray:
+        """The values at samples that are not before the first mark."""
+        return self.values[np.searchsorted(self.offsets, offsets, "right") - 1]
+
+
+def one_a_row(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """Arrays of any sizes as the values of a series."""
+    return np.fromiter(arrays, object, len(arrays))
 
 
 Marks = dict[str, Series]  # a value holds until the next one of its key

@@ -1,5 +1,6 @@
 """A stream of one modulation, or of several on a schedule, with the truth marked on it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,13 +10,14 @@ import numpy as np
 from gr_amcdistill.errors import AmcError, check_choice, check_number, check_whole
 from gr_amcdistill.signals.audio import AUDIO_KINDS
 from gr_amcdistill.signals.constellations import LINEAR_LABELS
-from gr_amcdistill.signals.draws import generator
+from gr_amcdistill.signals.draws import Draw, Uniform, check_draw, draw, extremes, generator
 from gr_amcdistill.signals.labels import parse_labels
 from gr_amcdistill.signals.marks import ChangeFilter, Marks, Series, joined, split
 from gr_amcdistill.signals.modulators import MODULATORS, Shape, Waveform
 
 MAX_FRAME_LENGTH = 2**20
 _BATCH_SAMPLES = 2**19
+_DRAWN_TURNS = 512  # that share one generator
 
 
 @dataclass
@@ -23,8 +25,8 @@ class TransmitterSettings:
     modulations: str | Sequence[str] = "QPSK"
     schedule: str = "random"  # or "cycle"
     frames_per_modulation: int = 1
-    samples_per_symbol: float = 8
-    rolloff: float = 0.35
+    samples_per_symbol: Draw = 8  # A list or a range is drawn from at each turn of the schedule.
+    rolloff: Draw = 0.35
     frame_length: int = 1024
     sample_rate: float = 200e3  # sets the pitch of the analogue classes, and nothing else
     audio: str = "mixed"
@@ -34,25 +36,26 @@ class TransmitterSettings:
         self.modulations = parse_labels(self.modulations, tuple(MODULATORS))
         self.schedule = check_choice("schedule", self.schedule, ("random", "cycle"))
         self.frames_per_modulation = check_whole("frames_per_modulation", self.frames_per_modulation, 1)
-        self.samples_per_symbol = check_number("samples_per_symbol", self.samples_per_symbol, 1, 4096)
-        self.rolloff = check_number("rolloff", self.rolloff, 0, 1)
+        self.samples_per_symbol = check_draw("samples_per_symbol", self.samples_per_symbol, 1, 4096)
+        self.rolloff = check_draw("rolloff", self.rolloff, 0, 1)
         self.frame_length = check_whole("frame_length", self.frame_length, 16, MAX_FRAME_LENGTH)
         self.sample_rate = check_number("sample_rate", self.sample_rate, 8e3, 1e11)
         self.audio = check_choice("kind of audio", self.audio, AUDIO_KINDS)
         self.seed = check_whole("seed", self.seed)
-        if self.samples_per_symbol < 2 and (others := set(self.modulations) - set(LINEAR_LABELS)):
+        (fewest, most), widest = extremes(self.samples_per_symbol), extremes(self.rolloff)[1]
+        if fewest < 2 and (others := set(self.modulations) - set(LINEAR_LABELS)):
             raise AmcError(f"{min(others)} needs samples_per_symbol of at least 2.")
-        if 1 < self.samples_per_symbol < 1 + self.rolloff:
+        if most > 1 and fewest < 1 + widest:
             raise AmcError(
-                f"a roll-off of {self.rolloff:g} aliases at {self.samples_per_symbol:g} samples per symbol. "
-                f"Use at least {1 + self.rolloff:g}, or exactly 1 for bare symbols."
+                f"a roll-off of {widest:g} aliases at {fewest:g} samples per symbol. "
+                f"Use at least {1 + widest:g}, or exactly 1 for bare symbols."
             )
 
     @property
-    def shape(self) -> Shape:
-        # Sampled once a symbol, only the pulse without roll-off leaves the symbols as they are.
-        rolloff = self.rolloff if self.samples_per_symbol > 1 else 0.0
-        return Shape(self.samples_per_symbol, rolloff, self.sample_rate, self.audio)
+    def steady(self) -> bool:
+        """Whether a waveform lasts longer than a frame."""
+        drawn = any(len(set(extremes(value))) > 1 for value in (self.samples_per_symbol, self.rolloff))
+        return self.frames_per_modulation > 1 or (len(set(self.modulations)) == 1 and not drawn)
 
 
 class Transmitter:
@@ -68,7 +71,7 @@ class Transmitter:
     def __init__(self, modulations: str | Sequence[str] = "QPSK", *, first_frame: int = 0, **settings: Any) -> None:
         self.settings = TransmitterSettings(modulations, **settings)
         self._next_frame = self._first_frame = check_whole("first_frame", first_frame)
-        self._running: dict[str, tuple[Waveform, int]] = {}  # with the samples that each has made
+        self._running: dict[tuple[str, float, float], tuple[Waveform, int]] = {}  # with the samples that each has made
         self._samples = np.empty(0, np.complex64)
         self._marks: Marks = {}
         self._position = 0
@@ -115,32 +118,49 @@ class Transmitter:
             places = orders[rounds - rounds[0], places]
         return np.array(s.modulations)[places]
 
+    def _drawn(self, name: str, frames: np.ndarray) -> np.ndarray:
+        """Each frame's samples per symbol or roll-off."""
+        s, value = self.settings, getattr(self.settings, name)
+        if isinstance(value, float):
+            return np.full(len(frames), value)
+        blocks, places = np.divmod(frames // s.frames_per_modulation, _DRAWN_TURNS)
+        numbers = range(blocks[0], blocks[-1] + 1)
+        values = np.array([draw(value, generator(s.seed, name, n), _DRAWN_TURNS) for n in numbers])
+        if isinstance(value, Uniform):
+            values = values.round(2).clip(value.low, value.high)  # Each different value needs its own filters.
+        return values[blocks - blocks[0], places]
+
     def _next_batch(self) -> tuple[np.ndarray, Marks]:
         s = self.settings
         size = max(1, _BATCH_SAMPLES // s.frame_length)
         batch, skipped = divmod(self._next_frame, size)
         frames = batch * size + np.arange(size)
         labels = self._scheduled(frames)
-        if s.frames_per_modulation == 1 and len(set(s.modulations)) > 1:
+        spacings = self._drawn("samples_per_symbol", frames)
+        # Sampled once a symbol, only the pulse without roll-off leaves the symbols as they are.
+        rolloffs = self._drawn("rolloff", frames) * (spacings > 1)
+        if not s.steady:
             self._running = {}  # so that no batch depends on those before it
 
         samples = np.empty((size, s.frame_length), np.complex64)
         elapsed = np.empty(size)
-        for label in dict.fromkeys(labels.tolist()):
-            rows = np.flatnonzero(labels == label)
-            waveform, made = self._running.get(label) or (
-                MODULATORS[label](s.shape, generator(s.seed, label, batch)),
-                0,
-            )
+        kinds = defaultdict(list)
+        for row, kind in enumerate(zip(labels.tolist(), spacings.tolist(), rolloffs.tolist(), strict=True)):
+            kinds[kind].append(row)
+        generators = {label: generator(s.seed, label, batch) for label in set(labels.tolist())}
+        for kind, rows in kinds.items():
+            label, spacing, rolloff = kind
+            shape = Shape(spacing, rolloff, s.sample_rate, s.audio)
+            waveform, made = self._running.get(kind) or (MODULATORS[label](shape, generators[label]), 0)
             samples[rows] = waveform(len(rows) * s.frame_length).reshape(len(rows), -1)
             elapsed[rows] = made + np.arange(len(rows)) * s.frame_length
-            self._running[label] = waveform, made + len(rows) * s.frame_length
+            self._running[kind] = waveform, made + len(rows) * s.frame_length
 
         truth = {
             "modulation": labels,
-            "samples_per_symbol": np.full(size, s.samples_per_symbol),
-            "rolloff": np.full(size, s.shape.rolloff),
-            "symbol_offset": -elapsed % s.samples_per_symbol,
+            "samples_per_symbol": spacings,
+            "rolloff": rolloffs,
+            "symbol_offset": -elapsed % spacings,
         }
         self._next_frame = (batch + 1) * size
         offsets = (frames[skipped:] - self._first_frame) * s.frame_length

@@ -1,4 +1,4 @@
-"""What a network is trained to say. `LOSSES` is the place to add a method."""
+"""What a network is trained to say. `METHODS` is the place to add a method."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,28 +8,36 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from gr_amcdistill.datasets.reader import Dataset
-
-
-class Examples(NamedTuple):
-    """One batch, as a loss or an attack sees it."""
-
-    frames: Tensor  # float32 [N, frame_length, 2]
-    labels: Tensor  # int64 [N], the true classes
-    posteriors: Tensor  # float32 [N, K], the likelihood's labels
-    parameters: np.ndarray  # structured [N]
-
-    @classmethod
-    def read(cls, dataset: Dataset, rows: np.ndarray, device: torch.device) -> "Examples":
-        return cls(
-            torch.view_as_real(torch.from_numpy(dataset.frames(rows))).to(device),
-            torch.from_numpy(dataset.true_labels[rows]).to(device, torch.int64),
-            torch.from_numpy(dataset.posteriors[rows]).to(device, torch.float32),
-            dataset.parameters[rows],
-        )
-
+from gr_amcdistill.datasets.soft_labels import LinearFrames
+from gr_amcdistill.training.attacks import Pgd
+from gr_amcdistill.training.examples import Examples, as_complex
 
 Loss = Callable[[Tensor, Examples], Tensor]  # (logits, examples) -> their mean loss
+
+_EXPONENT, _CLEAN_WEIGHT = 0.9, 0.4  # of the bounded loss
+
+
+def perturbed_posteriors(examples: Examples) -> Tensor:
+    """The likelihood's labels of the twins with the frames' perturbations, which count as more noise."""
+    if examples.perturbations is None:
+        return examples.posteriors
+    soft, linear = _relabelling(examples)
+    linear.label(soft, as_complex(examples.twins), as_complex(examples.perturbations))
+    return torch.from_numpy(soft).to(examples.posteriors.device)
+
+
+def attacked_posteriors(examples: Examples) -> Tensor:
+    """The likelihood's labels of the twins after an attack on the likelihood itself, as strong as the network's."""
+    pgd = examples.attack if isinstance(examples.attack, Pgd) else Pgd()
+    soft, linear = _relabelling(examples)
+    rng = np.random.default_rng(int(torch.randint(2**62, ())))
+    linear.label_attacked(soft, as_complex(examples.twins), pgd.spr_db, pgd.steps, pgd.step, rng)
+    return torch.from_numpy(soft).to(examples.posteriors.device)
+
+
+def _relabelling(examples: Examples) -> tuple[np.ndarray, LinearFrames]:
+    linear = LinearFrames(examples.classes, examples.labels.cpu().numpy(), examples.parameters)
+    return examples.posteriors.cpu().numpy().copy(), linear
 
 
 def standard(logits: Tensor, examples: Examples) -> Tensor:
@@ -37,9 +45,55 @@ def standard(logits: Tensor, examples: Examples) -> Tensor:
     return cross_entropy(logits, examples.labels)
 
 
+def label_noise_reduction(logits: Tensor, examples: Examples) -> Tensor:
+    """The same, where a frame that the likelihood gets wrong counts as zero."""
+    kept = perturbed_posteriors(examples).argmax(1) == examples.labels
+    return (cross_entropy(logits, examples.labels, reduction="none") * kept).mean()
+
+
 def maximum_likelihood(logits: Tensor, examples: Examples) -> Tensor:
     """Cross-entropy with the likelihood's posterior, which claims no more than the frame shows."""
+    return cross_entropy(logits, perturbed_posteriors(examples))
+
+
+def natural_likelihood(logits: Tensor, examples: Examples) -> Tensor:
     return cross_entropy(logits, examples.posteriors)
 
 
-LOSSES: dict[str, Loss] = {"ST": standard, "ST_ML": maximum_likelihood}
+def adversarial_likelihood(logits: Tensor, examples: Examples) -> Tensor:
+    return cross_entropy(logits, attacked_posteriors(examples))
+
+
+def tap_likelihood(logits: Tensor, examples: Examples) -> Tensor:
+    return cross_entropy(logits, examples.tap_posteriors)
+
+
+def bounded(logits: Tensor, examples: Examples) -> Tensor:
+    """Generalised cross-entropy (Zhang and Sabuncu) on perturbed frames, and the likelihood's labels on the rest.
+
+    An attack can make two classes look the same. Cross-entropy then splits its belief and loses both, and this keeps one.
+    """
+    losses = _CLEAN_WEIGHT * cross_entropy(logits, examples.posteriors, reduction="none")
+    if examples.perturbations is not None:
+        doubt = -torch.expm1(-_EXPONENT * cross_entropy(logits, examples.labels, reduction="none")) / _EXPONENT
+        losses = torch.where(examples.perturbations.flatten(1).any(1), doubt, losses)
+    return losses.mean()
+
+
+class Method(NamedTuple):
+    loss: Loss
+    attacked_share: float = 0  # of each batch, by default
+
+
+METHODS = {
+    "ST": Method(standard),
+    "ST_LNR": Method(label_noise_reduction),
+    "ST_ML": Method(maximum_likelihood),
+    "ST_TAPS": Method(tap_likelihood),
+    "AT": Method(standard, 1),
+    "AT_LNR": Method(label_noise_reduction, 1),
+    "AT_ML": Method(maximum_likelihood, 1),
+    "AT_NML": Method(natural_likelihood, 1),
+    "AT_AML": Method(adversarial_likelihood, 1),
+    "AT_BOUNDED": Method(bounded, 0.8),
+}

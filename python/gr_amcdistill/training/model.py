@@ -8,10 +8,11 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from gr_amcdistill.errors import AmcError, check_choice
+from gr_amcdistill.errors import AmcError
 from gr_amcdistill.files import check_writable, replacing
 from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.inference.model_file import ModelInfo
+from gr_amcdistill.training.distributed import is_leader
 from gr_amcdistill.training.export import check_against_torch, to_onnx
 from gr_amcdistill.training.networks import NETWORKS, NetworkBuilder
 
@@ -28,7 +29,12 @@ class Model(nn.Module):
         return self.network(frames)
 
     def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> float:
-        """Writes the ONNX file once it agrees with PyTorch. Returns their largest difference in a probability."""
+        """Writes the ONNX file once it agrees with PyTorch. Returns their largest difference in a probability.
+
+        Under `torchrun`, only the first process writes it.
+        """
+        if not is_leader():
+            return 0.0
         path = check_writable(Path(path), overwrite)
         network = copy.deepcopy(self.network).cpu().eval()
         noise = torch.randn(32, self.info.frame_length, 2, generator=torch.Generator().manual_seed(0))
@@ -40,13 +46,21 @@ class Model(nn.Module):
         return difference
 
 
+def _rebuilt(info: ModelInfo, path: Path) -> nn.Module:
+    options = dict(info.network)
+    if (name := str(options.pop("name", None))) not in NETWORKS:
+        raise AmcError(f"{path.name} cannot be loaded into PyTorch: its network, {name}, is not built in.")
+    try:
+        return NETWORKS[name](info.labels, info.frame_length, **options)
+    except TypeError:
+        raise AmcError(f"{path} has damaged metadata: they do not describe a {name} network.") from None
+
+
 def load_model(model: str | os.PathLike[str], network: NetworkBuilder | None = None) -> Model:
     """A shipped or exported model as a trainable module. One of your own networks needs its `network` again."""
     classifier = Classifier(model)
     info, path = classifier.info, classifier.path
-    if network is None:
-        network = NETWORKS[check_choice("built-in network", info.network.get("name"), NETWORKS)]
-    module = network(info.labels, info.frame_length)
+    module = network(info.labels, info.frame_length) if network else _rebuilt(info, path)
     stored = {weights.name: weights for weights in onnx.load(path, load_external_data=False).graph.initializer}
     for name, tensor in module.state_dict().items():
         if name.endswith("num_batches_tracked"):

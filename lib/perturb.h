@@ -1,0 +1,44 @@
+// Measures a frame and adds a pattern to it while it is still in the cache.
+#pragma once
+
+#include "simd.h"
+
+namespace amc {
+namespace {
+
+inline float mean_power(const float* values, Index count) {
+    Floats even(0.f), odd(0.f);
+    Index n = 0;
+    for (; n + 2 * kLanes <= 2 * count; n += 2 * kLanes) {
+        const Floats a = Floats::load_unaligned(values + n);
+        const Floats b = Floats::load_unaligned(values + n + kLanes);
+        even = xsimd::fma(a, a, even);
+        odd = xsimd::fma(b, b, odd);
+    }
+    float energy = total(even + odd);
+    for (; n < 2 * count; ++n) energy += values[n] * values[n];
+    return energy / count;
+}
+
+inline float add_pattern(const PatternJob& job) {
+    const float* input = reinterpret_cast<const float*>(job.input);
+    const float* pattern = reinterpret_cast<const float*>(job.pattern);
+    float* output = reinterpret_cast<float*>(job.output);
+    const float power = std::isnan(job.power) ? mean_power(input, job.count) : job.power;
+    if (!(power > 0) || std::isinf(power)) {
+        std::copy(job.input, job.input + job.count, job.output);
+        return 0;
+    }
+    const float scale = std::sqrt(power * job.share);
+    Index n = 0;
+    for (; n + kLanes <= 2 * job.count; n += kLanes) {
+        const Floats sum = xsimd::fma(Floats::load_unaligned(pattern + n), Floats(scale),
+                                      Floats::load_unaligned(input + n));
+        sum.store_unaligned(output + n);
+    }
+    for (; n < 2 * job.count; ++n) output[n] = input[n] + pattern[n] * scale;
+    return power;
+}
+
+}  // namespace
+}  // namespace amc

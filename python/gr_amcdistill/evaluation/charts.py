@@ -1,0 +1,92 @@
+"""The report's charts, each as an SVG image that needs no other file."""
+
+import base64
+import io
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+Result = dict[str, Any]
+_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 10}
+
+
+def _image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
+    """A data URI. An image runs no script, whatever its labels say."""
+    with mpl.rc_context(_STYLE):
+        figure, content = Figure(size, layout="constrained"), io.BytesIO()
+        draw(figure.subplots())
+        figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def _curves(x_label: str, curves: list[tuple[str, Any, Any, dict[str, Any]]]) -> str:
+    def draw(axes: Axes) -> None:
+        lines = [axes.plot(x, y, **{"marker": "o", "markersize": 3} | style)[0] for _, x, y, style in curves]
+        axes.legend(lines, [name for name, *_ in curves], fontsize=9)
+        axes.set(xlabel=x_label, ylabel="Accuracy", ylim=(0, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(alpha=0.3)
+
+    return _image((6.4, 4.2), draw)
+
+
+def _column(rows: list[Result], key: str) -> list[float]:
+    return [row[key] for row in rows]
+
+
+def by_snr(results: list[Result]) -> str:
+    rows = results[0]["by_snr"]
+    snr_db, curves = _column(rows, "snr_db"), []
+    if results[0]["ceiling"] is not None:
+        curves.append(("Ceiling", snr_db, _column(rows, "ceiling"), {"color": "black", "marker": "", "linewidth": 1}))
+    for n, result in enumerate(results):
+        curves.append((result["model"], snr_db, _column(result["by_snr"], "accuracy"), {"color": f"C{n}"}))
+        if "attack" in result:
+            name, style = f"{result['model']}, {result['attack']}", {"color": f"C{n}", "linestyle": "--"}
+            curves.append((name, snr_db, _column(result["by_snr"], "robust_accuracy"), style))
+    return _curves("SNR (dB)", curves)
+
+
+def calibration(results: list[Result]) -> str:
+    curves: list[Any] = [("Perfect", [0, 1], [0, 1], {"color": "black", "marker": "", "linewidth": 1})]
+    for n, result in enumerate(results):
+        rows = [row for row in result["by_confidence"] if row["frames"] >= min(20, result["frames"] / 50)]
+        curves.append((result["model"], _column(rows, "confidence"), _column(rows, "accuracy"), {"color": f"C{n}"}))
+    return _curves("Confidence", curves)
+
+
+def by_spr(results: list[Result]) -> str | None:
+    curves = [
+        (
+            f"{result['model']}, {attack}",
+            result["by_spr"]["spr_db"],
+            shares,
+            {"color": f"C{n}", "linestyle": ":" if attack == "noise" else "--"},
+        )
+        for n, result in enumerate(results)
+        for attack, shares in result["by_spr"]["robust_accuracy"].items()
+    ]
+    return _curves("Signal-to-perturbation ratio (dB); stronger to the left", curves) if curves else None
+
+
+def confusion(result: Result) -> str:
+    counts, labels = np.array(result["confusion"]), np.array(result["labels"])
+    sent = counts.sum(axis=1) > 0
+    shares = counts[sent] / counts[sent].sum(axis=1, keepdims=True)
+
+    def draw(axes: Axes) -> None:
+        axes.pcolormesh(np.arange(len(labels)), np.arange(len(shares)), shares, cmap="Blues", vmin=0, vmax=1)
+        axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize=8)
+        axes.set_yticks(range(len(shares)), labels[sent], fontsize=8)
+        axes.set(xlabel="The model's label", ylabel="True class", ylim=(max(len(shares), 1) - 0.5, -0.5))
+        for row, column in np.argwhere(shares >= 0.005):
+            share = shares[row, column]
+            colour = "white" if share > 0.5 else "black"
+            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", fontsize=7, color=colour)
+
+    return _image((6.4, 6), draw)
