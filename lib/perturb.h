@@ -24,8 +24,9 @@ inline float add_pattern(const PatternJob& job) {
     const float* input = reinterpret_cast<const float*>(job.input);
     const float* pattern = reinterpret_cast<const float*>(job.pattern);
     float* output = reinterpret_cast<float*>(job.output);
-    const float power = std::isnan(job.power) ? mean_power(input, job.count) : job.power;
-    if (!(power > 0) || std::isinf(power)) {
+    const float measured = mean_power(input, job.count);
+    const float power = std::isnan(job.power) ? measured : job.power;
+    if (!(measured > 0 && power > 0) || std::isinf(measured + power)) {
         std::copy(job.input, job.input + job.count, job.output);
         return 0;
     }

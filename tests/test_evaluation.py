@@ -53,4 +53,4 @@ def test_a_reproduction_resumes_and_will_not_mix_protocols(tmp_path):
     assert "seed 0" in first
     assert first.endswith(again)
     assert "seed 0" not in again
-    assert "epochs 3, not 9" in refusal(command(*arguments.split(), "--epochs", 9, cwd=tmp_path))
+    assert "epochs 2, not 9" in refusal(command(*arguments.split(), "--epochs", 9, cwd=tmp_path))

@@ -57,10 +57,12 @@ def test_frames_start_again_at_a_radios_tags():
 
 
 @pytest.mark.parametrize("attack", ["universal", "pgd"])
-def test_frames_without_a_power_pass_unchanged(attack):
+@pytest.mark.parametrize("tags", [[], [tag(0, "signal_power", 1.0)]], ids=["measured", "tagged"])
+def test_frames_without_a_power_pass_unchanged(attack, tags):
     samples = noise(4096)
+    samples /= np.sqrt(np.mean(abs(samples[2048:]) ** 2))
     samples[:1024], samples[1500] = 0, np.nan
-    output, injector, _ = injected(samples, attack=attack)
+    output, injector, _ = injected(samples, tags, attack=attack)
     np.testing.assert_array_equal(output[:2048], samples[:2048])
     assert injector.achieved_spr_db() == pytest.approx(ratio_db(samples[2048:], output[2048:]), abs=0.01)
 
@@ -107,6 +109,12 @@ def test_the_ratio_and_the_switch_change_while_it_runs():
         graph.stop()
         graph.wait()
     assert pmt.to_python(store.get_message(0))["spr_db"] == pytest.approx(20, abs=0.01)
+
+
+def test_a_foreign_tag_of_our_name_is_named():
+    injector = blocks.perturbation_injector()
+    run(source(noise(2048), [tag(0, "signal_power", "high")]), injector, stock.null_sink(8))
+    assert "`signal_power` tags" in str(injector.error)
 
 
 def test_universal_and_noise_need_no_torch():

@@ -110,6 +110,7 @@ def test_a_model_remembers_its_scenario_and_an_edit_stops_a_resume(tmp_path):
         ("a.yaml", "channel: !!python/object/apply:os.getpid []", "constructor"),
         ("a.yaml", "a: &a [1]\nb: [*a, *a]", "alias"),
         ("a.yaml", "[" * 50_000, "deeper"),
+        ("a.yaml", "transmitter: {modulations: !!set {BPSK}}", "cannot be read"),
         ("a.json", "{}", "must end in"),
     ],
     ids=lambda value: value[:30],
@@ -120,6 +121,14 @@ def test_a_bad_file_is_refused_before_any_work(tmp_path, name, text, message):
         amc.capture(tmp_path / "data", tmp_path / name)
     assert "\n" not in str(error.value)
     assert not (tmp_path / "data").exists()
+
+
+def test_a_held_modulation_resumes_and_its_own_fading_has_no_ceiling(tmp_path):
+    (path := tmp_path / "held.toml").write_text("transmitter.modulations = 'GFSK'\nchannel.fading = 'rician'")
+    amc.capture(tmp_path / "resumed", path, 600)
+    resumed = amc.capture(tmp_path / "resumed", path, 700, if_exists="resume")
+    np.testing.assert_array_equal(all_frames(resumed), all_frames(amc.capture(tmp_path / "whole", path, 700)))
+    assert amc.evaluate("paper-awgn", resumed)["ceiling"] is None
 
 
 def test_parts_from_several_machines_make_the_whole(tmp_path):

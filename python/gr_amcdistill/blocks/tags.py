@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pmt
 
+from gr_amcdistill.errors import AmcError
 from gr_amcdistill.signals.marks import Marks, Series, one_a_row
 
 # Radios repeat these after a retune or an overflow.
@@ -22,11 +23,10 @@ def _vector(values: np.ndarray) -> Any:
 _TO_PMT: dict[str, Callable[[Any], Any]] = {"U": symbol, "O": _vector}
 
 
-def _from_pmts(values: list[Any]) -> np.ndarray:
-    if pmt.is_uniform_vector(values[0]):
-        elements = pmt.c32vector_elements if pmt.is_c32vector(values[0]) else pmt.s32vector_elements
+def _from_pmts(name: str, values: list[Any]) -> np.ndarray:
+    if elements := {"taps": pmt.c32vector_elements, "tap_delays": pmt.s32vector_elements}.get(name):
         return one_a_row([np.array(elements(value)) for value in values])
-    return np.array(list(map(pmt.symbol_to_string if pmt.is_symbol(values[0]) else pmt.to_double, values)))
+    return np.array(list(map(pmt.symbol_to_string if name in ("modulation", "fading") else pmt.to_double, values)))
 
 
 def write_marks(block: Any, marks: Marks) -> None:
@@ -42,7 +42,12 @@ def read_marks(block: Any, names: Iterable[str], count: int) -> Marks:
     marks, start = {}, block.nitems_read(0)
     for name in names:
         if tags := block.get_tags_in_range(0, start, start + count, symbol(name)):
-            marks[name] = Series(np.array([tag.offset for tag in tags]), _from_pmts([tag.value for tag in tags]))
+            try:
+                marks[name] = Series(
+                    np.array([tag.offset for tag in tags]), _from_pmts(name, [tag.value for tag in tags])
+                )
+            except (ValueError, TypeError, RuntimeError):
+                raise AmcError(f"the stream's `{name}` tags are not of the type that our blocks give them.") from None
     return marks
 
 

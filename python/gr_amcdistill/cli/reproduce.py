@@ -27,7 +27,7 @@ def _names(text: str) -> list[str]:
 @click.option("--methods", default="", show_default="all", help="Such as ST,ST_ML.")
 @click.option("--seeds", type=int, default=3)
 @click.option("--frames", type=Quantity(), show_default="40k", help="To capture of each scenario.")
-@click.option("--epochs", type=int, show_default="3")
+@click.option("--epochs", type=int, show_default="2")
 @click.option("--test-frames", type=Quantity(), show_default="26k")
 @click.option("--attacked-frames", type=Quantity(), show_default="2k")
 @click.option("--processes", type=int, show_default="one a core, up to 8; one on a GPU")

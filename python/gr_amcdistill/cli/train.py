@@ -13,6 +13,7 @@ from gr_amcdistill.progress import progress_bar
 @click.argument("dataset")
 @click.option("--output", "-o", default="model.onnx", metavar="FILE")
 @click.option("--network", help="compact, resnet or histogram.", show_default="compact; histogram for symbols")
+@click.option("--start-from", metavar="MODEL", help="Go on from a shipped or exported model, in place of a new network.")
 @click.option(
     "--loss",
     "--method",
@@ -28,7 +29,7 @@ from gr_amcdistill.progress import progress_bar
 @click.option("--validation", type=float, default=0.1, help="The share of frames that chooses the best epoch.")
 @click.option("--seed", type=int, default=0)
 @click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
-def train(dataset: str, output: str, overwrite: bool, **settings: Any) -> None:
+def train(dataset: str, output: str, overwrite: bool, start_from: str | None, **settings: Any) -> None:
     """Train a model on a dataset, and export it as ONNX.
 
     If it is stopped, the same command resumes from the checkpoint beside the output.
@@ -36,12 +37,17 @@ def train(dataset: str, output: str, overwrite: bool, **settings: Any) -> None:
     """
     from gr_amcdistill.datasets.reader import load_dataset
 
+    if start_from is not None and settings["network"]:
+        raise click.UsageError("choose --network or --start-from, not both.")
     data = load_dataset(dataset)
     path = check_writable(Path(output), overwrite)
     checkpoint = path.with_name(f"{path.name}.checkpoint")
     from gr_amcdistill.training.distributed import is_leader
+    from gr_amcdistill.training.model import load_model
     from gr_amcdistill.training.train import train as fit
 
+    if start_from is not None:
+        settings["network"] = load_model(start_from)
     if checkpoint.exists() and is_leader():
         click.echo(f"Resuming from {checkpoint}.")
     with progress_bar("Training") as progress:

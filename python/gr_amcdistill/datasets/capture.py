@@ -33,7 +33,7 @@ def open_capture(
         folder, before, frames = user_path(folder) / header.part.folder_name, *header.part[2:]
     writer = DatasetWriter(folder, header, if_exists, frames)
     # One frame fills the channel's memory, and the next is compared with the last one stored.
-    writer.next_frame = max(-before, writer.stored - 2)
+    writer.next_frame = max(-before, writer.stored - 2) if scenario.seekable else -before
     return writer, before + writer.next_frame
 
 

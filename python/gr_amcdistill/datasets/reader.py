@@ -126,7 +126,7 @@ class Dataset:
 
 def _whole_parts(folder: Path) -> list[Path]:
     """The parts of a capture that was split, in order, once they prove to be all of it."""
-    headers = {path: read_header(path) for path in folder.glob("part-*-of-*")}
+    headers = {path: read_header(path) for path in folder.glob("part-*-of-*") if path.is_dir()}
     parts = sorted((header.part, path) for path, header in headers.items() if header.part)
     if not parts:
         return []

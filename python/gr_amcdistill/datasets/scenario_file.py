@@ -1,6 +1,8 @@
 """A user's scenario, from TOML or YAML. docs/training.md describes it for users."""
 
 import dataclasses
+import json
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -50,13 +52,15 @@ def read_table(path: Path) -> Any:
                 raise AmcError("it has a YAML alias (*). Write the value out.")
             if depth > _MAX_DEPTH:
                 raise AmcError("its lists and tables nest deeper than any scenario's.")
-        return loader.load(text)
+        return json.loads(json.dumps(loader.load(text)))  # YAML has more types than a dataset's header can keep.
     except UnicodeDecodeError:
         raise AmcError("it is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.error.MarkedYAMLError as error:
         raise AmcError(f"{error.problem} (at line {error.problem_mark.line + 1}).") from None
-    except (tomli.TOMLDecodeError, yaml.YAMLError, RecursionError) as error:
-        raise AmcError(f"{str(error).splitlines()[0]}.") from None
+    except AmcError:
+        raise
+    except Exception as error:  # The parsers' errors share no narrower base.
+        raise AmcError(f"it cannot be read: {str(error).partition(os.linesep)[0]}.") from None
 
 
 def link_settings(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:

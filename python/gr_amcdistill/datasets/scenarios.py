@@ -19,10 +19,14 @@ _CHUNK_SAMPLES = 2**19
 
 
 class Scenario(Protocol):
+    @property
+    def seekable(self) -> bool:
+        """Whether it can start part-way through."""
+
     def header(self, seed: int) -> Header: ...
 
     def batches(self, seed: int, first_frame: int = 0) -> Iterator[Batch]:
-        """Endless frames. Whatever `first_frame` is, those after it are the same."""
+        """Endless frames. If it is seekable, those after `first_frame` are the same whatever that is."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class LinkScenario:
     transmitter: dict[str, Any]
     channel: dict[str, Any]
     table: dict[str, Any] | None = None  # the user's file, so that a dataset or a model needs it no more
+
+    @property
+    def seekable(self) -> bool:
+        return not TransmitterSettings(**self.transmitter).steady
 
     def header(self, seed: int) -> Header:
         settings = TransmitterSettings(**self.transmitter)

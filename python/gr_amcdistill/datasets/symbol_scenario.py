@@ -42,6 +42,8 @@ class _Example(NamedTuple):
 
 
 class SymbolScenario:
+    seekable = True
+
     def header(self, seed: int) -> Header:
         return Header(_LABELS, _FRAME_LENGTH, "symbols", None, {"scenario": "symbols", "seed": seed})
 

@@ -46,7 +46,7 @@ class Evaluation:
         self._ratios = [check_spr(ratio) for ratio in sweep]
         self._swept: list[Robustness] = []
         self._not_swept: dict[str, str] = {}
-        for name in dict.fromkeys([self._attack.attack if self._attack else "pgd", "noise"]) if sweep else ():
+        for name in dict.fromkeys([self._attack.attack if self._attack else "pgd", "noise"]) if self._ratios else ():
             try:
                 self._swept.append(Robustness(self.classifier, name, self._spr_db, data, trial.seed))
             except AmcError as error:  # The rest of a report is still worth having.
@@ -54,7 +54,8 @@ class Evaluation:
 
     def run(self, progress: Progress = silent) -> dict[str, Any]:
         classifier, trial = self.classifier, self.trial
-        scores = Scores(classifier.labels, self._columns, has_ceiling=trial.header.input_kind == "samples")
+        built_in = "scenario" in trial.header.source and "table" not in trial.header.source
+        scores = Scores(classifier.labels, self._columns, trial.header.input_kind == "samples", short_echoes=built_in)
         swept_frames = min(self.frames, SWEPT_FRAMES)
         survivors = np.zeros((len(self._swept), len(self._ratios)))
         done, seconds = 0, 0.0
@@ -108,7 +109,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores a model on a dataset, or on new frames of a scenario: by default the one that trained it.
 
-    `ceiling` is the accuracy on the same frames of the likelihood, which knows the channel. It is None for symbols.
+    `ceiling` is the accuracy on the same frames of the likelihood, which knows the channel. It is None for symbols
+    and for fading of your own.
     An `attack` adds `robust_accuracy`, and `sweep` adds that at other ratios, on the first frames.
     """
     return Evaluation(model, data, frames, attack=attack, spr_db=spr_db, sweep=sweep, seed=seed).run(progress)

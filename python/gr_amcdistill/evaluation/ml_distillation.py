@@ -31,7 +31,7 @@ class Protocol(NamedTuple):
 
 
 PROTOCOLS = {
-    "cpu": Protocol("default", "compact", 40_000, 3, 26_000, 2_000),
+    "cpu": Protocol("default", "compact", 40_000, 2, 26_000, 2_000),
     "paper": Protocol("paper", "resnet", 260_000, 100, 26_000, 26_000),
 }
 

@@ -5,8 +5,9 @@ import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from gr_amcdistill.training.distributed import has_gpu, use_threads
 from gr_amcdistill.training.networks import NETWORKS
 from gr_amcdistill.training.train import train
 
+_MAX_SEEDS = 100
 _MIN_FRAMES = 200  # enough for every class to have a frame to validate on
 
 
@@ -42,8 +44,8 @@ def reproduce(
     progress: Progress = silent,
     report: Callable[[dict[str, Any]], Any] = lambda run: None,
 ) -> str:
-    """The tables as Markdown, which are also left in `folder`. No scenarios, or no methods, means all."""
-    jobs = _jobs(scenarios, methods, check_whole("seeds", seeds, 1, 100))
+    """Markdown tables of every run in `folder`, where they are also left. No scenarios, or no methods, means all."""
+    jobs = _jobs(scenarios, methods, check_whole("seeds", seeds, 1, _MAX_SEEDS))
     check_choice("network", protocol.network, NETWORKS)
     for name in ("frames", "epochs", "test_frames", "attacked_frames"):
         check_whole(name, getattr(protocol, name), _MIN_FRAMES if name == "frames" else 1)
@@ -61,12 +63,13 @@ def reproduce(
         # Small networks gain more from a core each than from sharing them all.
         processes = max(1, min(processes, len(waiting)))
         progress(len(jobs) - len(waiting), len(jobs))
-        with multiprocessing.get_context("spawn").Pool(processes, _start_worker, [max(1, cores // processes)]) as pool:
-            runs = pool.imap_unordered(partial(_run, path, protocol), waiting)
+        with _workers(processes, max(1, cores // processes)) as pool:
+            runs = as_completed([pool.submit(_run, path, protocol, job) for job in waiting])
             for done, run in enumerate(runs, len(jobs) - len(waiting) + 1):
-                report(run)
+                report(run.result())
                 progress(done, len(jobs))
-        text = tables(protocol, [_read(job.file(path, "json")) for job in jobs])
+        files = (job.file(path, "json") for job in _jobs((), (), _MAX_SEEDS))
+        text = tables(protocol, [_read(file) for file in files if file.exists()])
         with replacing(path / "tables.md") as file:
             file.write(text.encode())
     return text
@@ -99,6 +102,20 @@ def _claim(folder: Path, protocol: Protocol) -> None:
     for name, value in protocol._asdict().items():
         if saved.get(name) != value:
             raise AmcError(f"{folder} holds a run with {name} {saved.get(name)}, not {value}. Choose another folder.")
+
+
+@contextmanager
+def _workers(processes: int, threads: int) -> Iterator[Executor]:
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker, (threads,)) as pool:
+        try:
+            yield pool
+        except BaseException as error:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            if isinstance(error, BrokenExecutor):
+                raise AmcError("a worker was killed, perhaps for memory. Resume with fewer --processes.") from None
+            raise
 
 
 def _start_worker(threads: int) -> None:

@@ -18,8 +18,11 @@ def is_right(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
 class Scores:
     """`columns` are the places of the frames' classes among the model's."""
 
-    def __init__(self, model_labels: Sequence[str], columns: np.ndarray, has_ceiling: bool) -> None:
+    def __init__(
+        self, model_labels: Sequence[str], columns: np.ndarray, has_ceiling: bool, short_echoes: bool = False
+    ) -> None:
         self._labels, self._columns, self._has_ceiling = model_labels, columns, has_ceiling
+        self._short_echoes = short_echoes
         # Frames, and the right answers of the model, of the likelihood, and of the model under attack.
         self._by_snr: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(4))
         self._by_class: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(4))
@@ -30,6 +33,8 @@ class Scores:
     def add(self, batch: Batch, probabilities: np.ndarray, survived: np.ndarray | None = None) -> None:
         truth = self._columns[batch.labels]
         right, best = is_right(probabilities, truth), batch.tap_posteriors.argmax(axis=1) == batch.labels
+        # With longer echoes, the equaliser behind a faded frame's label can be beaten.
+        self._has_ceiling &= self._short_echoes or not batch.faded
         self._attacked = survived is not None
         counts = np.stack([np.ones(len(batch)), right, best, right if survived is None else survived], axis=1)
         snr_db = 2 * np.floor(batch.parameters["snr_db"] / 2 + 0.5).astype(int)

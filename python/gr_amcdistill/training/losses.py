@@ -71,7 +71,7 @@ def tap_likelihood(logits: Tensor, examples: Examples) -> Tensor:
 def bounded(logits: Tensor, examples: Examples) -> Tensor:
     """Generalised cross-entropy (Zhang and Sabuncu) on perturbed frames, and the likelihood's labels on the rest.
 
-    An attack can make two classes look the same. Cross-entropy then splits its belief and loses both, and this keeps one.
+    An attack can make two classes look the same. Cross-entropy then loses both, and this keeps one.
     """
     losses = _CLEAN_WEIGHT * cross_entropy(logits, examples.posteriors, reduction="none")
     if examples.perturbations is not None:

@@ -120,7 +120,9 @@ class Run:
                 sums[0] += self._loss(logits, examples).item() * len(logits)
             sums[1] += (logits.argmax(1) == examples.labels).sum().item()
         epoch = Epoch(number, *(self._team.total(sums) / count).tolist())
-        if not epoch.validation_loss >= self._best.validation_loss:
+        if not math.isfinite(epoch.validation_loss):
+            raise AmcError(f"the validation loss became {epoch.validation_loss} in epoch {number}.")
+        if epoch.validation_loss < self._best.validation_loss:
             self._best, self._best_weights = epoch, copy.deepcopy(self._network.state_dict())
         return epoch
 

@@ -73,6 +73,8 @@ def train(
             "learning_rate": check_number("learning_rate", learning_rate, 1e-9, 10),
             "validation": check_number("validation", validation, 0.001, 0.5),
         }
+        if isinstance(network, Model):
+            settings["started_from"] = network.info.recipe
         run = Run(module, dataset, method.loss, attack, settings)
         best = run.finish(path, progress, report)
 

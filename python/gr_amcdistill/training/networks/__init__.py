@@ -24,10 +24,8 @@ def options_for(name: str, dataset: Dataset) -> dict[str, Any]:
     """What a built-in network takes from the data that it will learn. A model's file keeps these."""
     if name != "compact" or dataset.header.input_kind != "samples":
         return {}
-    p, length = dataset.parameters, dataset.frame_length
+    p = dataset.parameters
     rates = np.unique(p["samples_per_symbol"])
-    fits = (
-        len(rates) <= MAX_STRIDES and rates[-1] <= MAX_STRIDE and not (rates % 1).any() and not (length % rates).any()
-    )
+    fits = len(rates) <= MAX_STRIDES and rates[-1] <= MAX_STRIDE and not (rates % 1).any()
     varies = any(np.ptp(p[key]) for key in ("amplitude", "phase"))
     return {"strides": rates.astype(int).tolist() if fits else [8], "unknown_channel": dataset.faded or varies}

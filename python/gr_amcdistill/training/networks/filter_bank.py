@@ -4,8 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gr_amcdistill.errors import AmcError
-
 # Weights are stored large and scaled down, or the optimiser's steps would swamp the small taps.
 _SCALE = 100
 
@@ -15,8 +13,6 @@ class FilterBank(nn.Module):
 
     def __init__(self, taps: np.ndarray, stride: int, frame_length: int) -> None:
         super().__init__()
-        if frame_length % stride:
-            raise AmcError(f"the compact network needs a frame_length that is a multiple of {stride}.")
         self._stride, self._symbols, self._span = stride, frame_length // stride, taps.shape[1] // stride
         real = np.array([[taps.real, -taps.imag], [taps.imag, taps.real]])  # [output part, input part, filter, tap]
         by_phase = real.reshape(2, 2, len(taps), self._span, stride).transpose(2, 0, 4, 1, 3)
@@ -26,6 +22,8 @@ class FilterBank(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """[N, 2 x filters, 1, symbols]: each filter's I, then its Q."""
+        if frames.shape[1] % self._stride:
+            frames = frames[:, : self._symbols * self._stride]
         # With a symbol's samples as channels, the strided filter is a dense convolution, which runs far faster.
         stacked = frames.reshape(-1, 1, self._symbols, 2 * self._stride).permute(0, 3, 1, 2)
         return nn.functional.conv2d(stacked, self.taps / _SCALE, self.offsets / _SCALE, padding=(0, self._span // 2))
