@@ -69,8 +69,8 @@ class Attacker:
         from gr_amcdistill.training.model import load_model
 
         network = load_model(self.classifier.path).requires_grad_(False)
-        return lambda attack, spr_db, *arrays: replace(GRADIENT_ATTACKS[attack], spr_db=spr_db).on_arrays(
-            network, *arrays, seed=int(self._rng.integers(2**63))
+        return lambda attack, spr_db, frames, labels, power: replace(GRADIENT_ATTACKS[attack], spr_db=spr_db).on_arrays(
+            network, frames, labels, power, int(self._rng.integers(2**63))
         )
 
     @property

@@ -30,7 +30,7 @@ class label_display(gr.basic_block):
         layout = QtWidgets.QGridLayout(self.widget)
         self._rows = [(QtWidgets.QLabel(), QtWidgets.QProgressBar()) for _ in range(_BARS)]
         for row, (name, bar) in enumerate(self._rows):
-            name.setTextFormat(QtCore.Qt.PlainText)
+            name.setTextFormat(QtCore.Qt.TextFormat.PlainText)
             name.setMinimumWidth(name.fontMetrics().horizontalAdvance("256APSK  "))
             layout.addWidget(name, row, 0)
             layout.addWidget(bar, row, 1)

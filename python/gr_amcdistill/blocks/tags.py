@@ -63,6 +63,6 @@ def breaks(block: Any, count: int) -> dict[int, dict[str, Any]]:
 
 def between_breaks(block: Any, samples: np.ndarray) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
     """The next input samples, cut at a radio's tags. Each piece comes with those on its first sample."""
-    tags = {0: {}} | breaks(block, len(samples))
+    tags: dict[int, dict[str, Any]] = {0: {}} | breaks(block, len(samples))
     cuts = sorted(tags)
     return zip(map(tags.__getitem__, cuts), np.split(samples, cuts[1:]), strict=True)

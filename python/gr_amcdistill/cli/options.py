@@ -27,7 +27,7 @@ class Decibels(click.ParamType):
     name = "dB"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        return click.FLOAT.convert(str(value).strip().lower().removesuffix("db"), param, ctx)
+        return click.FLOAT(str(value).strip().lower().removesuffix("db"), param, ctx)
 
 
 SCENARIO_HELP = "awgn, varied, fading, awgn-psk, symbols, or a TOML or YAML file."

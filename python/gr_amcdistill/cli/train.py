@@ -13,7 +13,9 @@ from gr_amcdistill.progress import progress_bar
 @click.argument("dataset")
 @click.option("--output", "-o", default="model.onnx", metavar="FILE")
 @click.option("--network", help="compact, resnet or histogram.", show_default="compact; histogram for symbols")
-@click.option("--start-from", metavar="MODEL", help="Go on from a shipped or exported model, in place of a new network.")
+@click.option(
+    "--start-from", metavar="MODEL", help="Go on from a shipped or exported model, in place of a new network."
+)
 @click.option(
     "--loss",
     "--method",

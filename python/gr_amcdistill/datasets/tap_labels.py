@@ -27,7 +27,7 @@ def label_with_taps(
     for place in np.flatnonzero(np.isin(rows, linear.rows)):
         profiles[tuple(delays[place].tolist()), len(taps[place])].append(place)
     for (whole_delays, _), places in profiles.items():
-        gains = np.stack(taps[places]).astype(np.complex64).reshape(len(places), len(whole_delays), -1)
+        gains = np.stack(list(taps[places])).astype(np.complex64).reshape(len(places), len(whole_delays), -1)
         for group in linear.groups(frames.shape[1], rows[places]):
             own = gains[np.searchsorted(rows[places], group.rows)]
             symbols, variance = _equalised(group, frames, whole_delays, own)

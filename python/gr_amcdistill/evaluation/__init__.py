@@ -65,7 +65,8 @@ class Evaluation:
             probabilities = classifier.predict(frames)
             seconds += time.thread_time() - start
             right = is_right(probabilities, truth)
-            scores.add(batch, probabilities, self._attack and self._attack.survivors(batch, truth, right, self._spr_db))
+            survived = self._attack.survivors(batch, truth, right, self._spr_db) if self._attack else None
+            scores.add(batch, probabilities, survived)
             rows = slice(max(0, swept_frames - done))
             for row, column in np.ndindex(survivors.shape):
                 survived = self._swept[row].survivors(batch[rows], truth[rows], right[rows], self._ratios[column])

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 Result = dict[str, Any]
-_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 10}
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 10}
+_MARKERS: Any = {"marker": "o", "markersize": 3}
 
 
 def _image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
@@ -26,7 +27,7 @@ def _image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
 
 def _curves(x_label: str, curves: list[tuple[str, Any, Any, dict[str, Any]]]) -> str:
     def draw(axes: Axes) -> None:
-        lines = [axes.plot(x, y, **{"marker": "o", "markersize": 3} | style)[0] for _, x, y, style in curves]
+        lines = [axes.plot(x, y, **_MARKERS | style)[0] for _, x, y, style in curves]
         axes.legend(lines, [name for name, *_ in curves], fontsize=9)
         axes.set(xlabel=x_label, ylabel="Accuracy", ylim=(0, 1.02))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -41,7 +42,8 @@ def _column(rows: list[Result], key: str) -> list[float]:
 
 def by_snr(results: list[Result]) -> str:
     rows = results[0]["by_snr"]
-    snr_db, curves = _column(rows, "snr_db"), []
+    snr_db = _column(rows, "snr_db")
+    curves: list[Any] = []
     if results[0]["ceiling"] is not None:
         curves.append(("Ceiling", snr_db, _column(rows, "ceiling"), {"color": "black", "marker": "", "linewidth": 1}))
     for n, result in enumerate(results):

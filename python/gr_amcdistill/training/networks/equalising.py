@@ -54,7 +54,12 @@ class _CarrierSearch(nn.Module):
     carriers: Tensor
 
     def __init__(
-        self, labels: list[str], levels: list[tuple[float, float]], harmonics: int, segments: int, drifts: np.ndarray
+        self,
+        labels: list[str],
+        levels: Sequence[tuple[float, float]],
+        harmonics: int,
+        segments: int,
+        drifts: np.ndarray,
     ) -> None:
         super().__init__()
         orders, rings = QUARTER_HARMONICS[:harmonics], 4 * (harmonics - 1)
