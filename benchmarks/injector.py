@@ -26,6 +26,7 @@ def rate(attack: str | None, count: int) -> float:
 
 
 def main() -> None:
+    gr.logging().set_default_level(gr.log_levels.warn)
     add, universal = np.max([[rate(attack, 2**29) for attack in (None, "universal")] for _ in range(3)], axis=0)
     report("GNU Radio's add block", f"{add / 1e6:.0f} MS/s", 1)
     report("universal", f"{universal / 1e6:.0f} MS/s", universal / add, "target 0.5x")

@@ -97,7 +97,7 @@ def test_a_users_model_gets_its_own_universal_perturbation(tmp_path):
     with pytest.raises(amc.AmcError, match="amcdistill universal"):
         Attacker(amc.Classifier(model)).prepare("universal")
     path = amc.make_universal(model)
-    scores = amc.evaluate(model, frames=1000, attack="universal")
+    scores = amc.evaluate(model, attack="universal")
     assert scores["robust_accuracy"] < scores["accuracy"] - 0.02
     with pytest.raises(amc.AmcError, match="already exists"):
         amc.make_universal(model)

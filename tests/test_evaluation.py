@@ -20,12 +20,6 @@ def test_calibration_and_confusion_against_values_worked_by_hand(small_dataset):
     assert summary["calibration_error"] == pytest.approx((2 * 0.1 + 2 * 0.2) / 4)
 
 
-def test_paper_awgn_is_near_the_ceiling_and_calibrated():
-    scores = amc.evaluate("paper-awgn")
-    assert scores["ceiling"] - 0.005 <= scores["accuracy"] <= scores["ceiling"]
-    assert scores["calibration_error"] <= 0.01
-
-
 def test_the_report_compares_models_and_keeps_text_as_text(tmp_path):
     name = "<img src=x onerror=alert(1)> $\\bad$.onnx"
     shutil.copy(amc.Classifier("paper-awgn-robust").path, tmp_path / name)

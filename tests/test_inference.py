@@ -11,20 +11,22 @@ from helpers import noise, python, random_symbols, succeeded
 
 def test_paper_awgn_is_near_the_ceiling_and_not_above_it():
     scores = amc.evaluate("paper-awgn", "awgn", 26_000)
-    assert 0.88 <= scores["accuracy"] < scores["ceiling"] + 0.003
+    assert max(0.88, scores["ceiling"] - 0.005) <= scores["accuracy"] < scores["ceiling"] + 0.003
+    assert scores["calibration_error"] <= 0.01
     assert scores["ceiling"] == pytest.approx(0.89, abs=0.005)
     assert not scores["trained_on_these"]
 
 
-def test_no_ceiling_is_claimed_where_none_is_known():
-    assert amc.evaluate("paper-awgn", "fading", 200)["ceiling"] is None
+def test_a_ceiling_is_claimed_only_where_one_is_known():
+    assert amc.evaluate("paper-awgn", "fading", 1000)["ceiling"] == pytest.approx(0.855, abs=0.03)
+    assert amc.evaluate("symbols", frames=20)["ceiling"] is None
 
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_shipped_models_are_small_and_say_how_they_were_made(name):
     classifier = amc.Classifier(name)
     assert classifier.path.stat().st_size < 2e6
-    assert classifier.info.recipe["loss"] == "ST_ML"
+    assert classifier.info.recipe["loss"] == ("AT_BOUNDED" if "robust" in name else "ST_ML")
     assert {"scenario", "seed", "frames"} <= set(classifier.info.recipe["data"])
 
 

@@ -38,7 +38,7 @@ class Block(gr.basic_block):
         self._has_worked = False
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.set_output_multiple(output_multiple)
-        self._ask_for_large_buffers()
+        self.ask_for_large_buffers()
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         """Consumes input, and returns how many items it wrote, or DONE."""
@@ -71,7 +71,7 @@ class Block(gr.basic_block):
     def stop(self) -> bool:
         with self.reporting(), self.guard:
             self.finish()
-        self._ask_for_large_buffers()
+        self.ask_for_large_buffers()
         self.stopped.set()
         return True
 
@@ -87,7 +87,7 @@ class Block(gr.basic_block):
                 expected = isinstance(error, AmcError | OSError)
                 gr.logger(self.name()).error(str(error) if expected else traceback.format_exc())
 
-    def _ask_for_large_buffers(self) -> None:
+    def ask_for_large_buffers(self) -> None:
         # The input's is sized from the rate, which `start` puts right. A large output multiple would drop the tail.
         self.set_relative_rate(2 * self.output_multiple() / self.buffer_samples)
         outputs = self.output_signature()

@@ -32,6 +32,7 @@ def capture(
     source = transmitter(**recipe.transmitter, seed=seed, first_frame=first_frame)
     path = channel(**recipe.channel, seed=seed, first_frame=first_frame)
     sink = WriterSink(writer)
+    source.set_min_output_buffer(0, sink.buffer_samples)  # No setter is waiting on it here.
 
     flowgraph = gr.top_block("capture")
     flowgraph.connect(source, path, sink)

@@ -58,6 +58,11 @@ class perturbation_injector(gr.hier_block2):
     def set_attack(self, attack: str) -> None:
         self._change("attack", self._injector.prepared(attack))
 
+    def set_min_output_buffer(self, samples: int) -> None:
+        """GNU Radio's own would not reach the block inside."""
+        self._stage.buffer_samples = max(self._stage.buffer_samples, samples)
+        self._stage.ask_for_large_buffers()
+
     def _change(self, name: str, value: object) -> None:
         with self._stage.guard:
             setattr(self._injector, name, value)

@@ -87,7 +87,7 @@ class Pgd:
 
     @torch.enable_grad()
     def _gradient(self, network: nn.Module, frames: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        leads, lead = against_truth(network(frames.requires_grad_()), labels)
+        leads, lead = against_truth(network(frames.requires_grad_()).float(), labels)
         # This rises with the cross-entropy, so their gradients point the same way. But it never rounds to zero.
         losses = leads.logsumexp(1) if self.loss == "cross-entropy" else lead
         return torch.autograd.grad(losses.sum(), frames)[0], lead.detach()[:, None, None]

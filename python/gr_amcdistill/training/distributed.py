@@ -72,6 +72,11 @@ class Team:
             dist.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
             atexit.register(dist.destroy_process_group)
 
+    def precision(self, network: nn.Module) -> torch.autocast:
+        """bfloat16 for a network that asks for it, on a processor that has it."""
+        asks = getattr(network, "trains_in_bfloat16", False) and self.device.type == "cpu"
+        return torch.autocast("cpu", enabled=asks and torch.cpu._is_avx512_bf16_supported())
+
     def share(self, rows: np.ndarray) -> np.ndarray:
         return np.array_split(rows, self.size)[self._rank]
 

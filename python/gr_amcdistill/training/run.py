@@ -91,8 +91,8 @@ class Run:
         for group in self._optimiser.param_groups:
             group["lr"] = self._settings["learning_rate"] * rate
         self._optimiser.zero_grad()
-        with self._team.normalising_together(self._network):
-            logits = self._network.train()(examples.frames)
+        with self._team.normalising_together(self._network), self._team.precision(self._network):
+            logits = self._network.train()(examples.frames).float()
         loss = self._loss(logits, examples) * (len(logits) / len(rows))
         if not loss.isfinite():
             raise AmcError(f"the loss became {loss.item()} at step {self._step}. Try a lower learning rate.")
@@ -108,7 +108,8 @@ class Run:
         torch.default_generator.manual_seed(seed)
         if self._team.device.type == "cuda":
             torch.cuda.manual_seed(seed)
-        return Examples.read(self._dataset, rows, self._team.device).attacked(self._attack, self._network)
+        with self._team.precision(self._network):
+            return Examples.read(self._dataset, rows, self._team.device).attacked(self._attack, self._network)
 
     def _validate(self, number: int) -> Epoch:
         self._network.eval()

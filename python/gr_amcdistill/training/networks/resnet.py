@@ -25,6 +25,7 @@ class _ResidualUnit(nn.Module):
 
 class ResNet(nn.Module):
     learning_rate = 3e-3
+    trains_in_bfloat16 = True  # nearly three times as fast, where the processor has it
 
     def __init__(self, labels: Sequence[str], frame_length: int) -> None:
         super().__init__()
