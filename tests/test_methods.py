@@ -74,6 +74,15 @@ def test_adversarial_labels_count_the_perturbation_as_noise(attacked):
     )
 
 
+def test_a_large_batch_gets_the_labels_of_its_small_parts(small_dataset):
+    def labels(rows):
+        examples = Examples.read(small_dataset, rows, "cpu")
+        return perturbed_posteriors(examples._replace(perturbations=0.1 * examples.frames.flip(1)))
+
+    rows = np.arange(1000)
+    torch.testing.assert_close(labels(rows), torch.cat([labels(part) for part in np.split(rows, 10)]))
+
+
 def test_the_attack_on_the_likelihood_is_as_strong_as_plain_pgd():
     labels, variance, bound = ["8PSK", "16APSK", "16QAM", "32QAM", "64QAM"], 0.05, 0.07
     truth = np.arange(40) % 5

@@ -7,7 +7,9 @@ import torch
 from torch import nn
 
 import gr_amcdistill as amc
-from gr_amcdistill.datasets.split import shuffled, split_rows
+from gr_amcdistill.datasets.split import in_batches, shuffled, split_rows
+from gr_amcdistill.training.device import Compiled
+from gr_amcdistill.training.examples import Examples
 from gr_amcdistill.training.networks import NETWORKS
 from gr_amcdistill.training.networks.waves import wave_sums
 from helpers import ROOT, python, succeeded
@@ -42,6 +44,34 @@ def test_shuffling_visits_every_row_and_few_shards_at_a_time():
     order = shuffled(rows, edges, np.random.default_rng(0))
     np.testing.assert_array_equal(np.sort(order), rows)
     assert 10 <= len(np.unique(order[:10_000] // 1000)) <= 16
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(3, [3]), (8, [4, 4]), (11, [4, 7]), (12, [4, 4, 4])])
+def test_the_last_batch_takes_the_remainder(count, sizes):
+    assert list(map(len, in_batches(np.arange(count), 4))) == sizes
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_compiled_network_on_a_gpu_has_the_processors_gradients(small_dataset):
+    found = []
+    for device in ("cpu", "cuda"):
+        network = amc.load_model("paper-awgn").network.to(device).train()
+        runner = Compiled(network) if device == "cuda" else network
+        for first in (0, 256, 512, 768):  # The first passes only record the graph.
+            examples = Examples.read(small_dataset, first + np.arange(256), device)
+            network.zero_grad()
+            nn.functional.cross_entropy(runner(examples.frames), examples.labels).backward()
+        found.append(torch.cat([weights.grad.flatten().cpu() for weights in network.parameters()]))
+    assert (found[1] - found[0]).norm() < 0.1 * found[0].norm()  # Its convolutions keep ten bits.
+
+
+def test_an_attack_leaves_frozen_weights_frozen_and_the_rest_learning(small_dataset):
+    network = amc.load_model("paper-awgn")
+    first, *rest = network.parameters()
+    first.requires_grad_(False)
+    Examples.read(small_dataset, np.arange(4), "cpu").attacked(amc.Pgd(), network)
+    assert not first.requires_grad
+    assert all(weights.requires_grad for weights in rest)
 
 
 def test_the_resnet_has_the_papers_size():

@@ -66,9 +66,10 @@ class Attacker:
     @cached_property
     def _perturb(self) -> Perturb:
         from gr_amcdistill.training.attacks import GRADIENT_ATTACKS
+        from gr_amcdistill.training.device import own_device
         from gr_amcdistill.training.model import load_model
 
-        network = load_model(self.classifier.path).requires_grad_(False)
+        network = load_model(self.classifier.path).requires_grad_(False).to(own_device())
         return lambda attack, spr_db, frames, labels, power: replace(GRADIENT_ATTACKS[attack], spr_db=spr_db).on_arrays(
             network, frames, labels, power, int(self._rng.integers(2**63))
         )

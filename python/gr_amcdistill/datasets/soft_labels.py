@@ -1,5 +1,6 @@
 """The matched filter and the likelihood, for a receiver that knows each frame's parameters."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -48,6 +49,14 @@ class LinearFrames:
         self.names = [classes[number] for number in self.columns]
         self.rows = np.flatnonzero(np.isin(true_labels, self.columns))
         self._true_labels, self._parameters = true_labels, parameters
+
+    def parts(self, least: int) -> list["LinearFrames"]:
+        """These frames in equal parts, each of at least `least` if there are so many."""
+        shares = np.array_split(self.rows, max(1, len(self.rows) // least))
+        parts = [copy.copy(self) for _ in shares]
+        for part, rows in zip(parts, shares, strict=True):
+            part.rows = rows
+        return parts
 
     def groups(self, frame_length: int, rows: np.ndarray | None = None) -> Iterator[Alike]:
         rows = self.rows if rows is None else rows

@@ -19,6 +19,11 @@ def split_rows(true_labels: np.ndarray, validation: float) -> tuple[np.ndarray, 
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
+def in_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """The last batch takes the remainder too, so that none is tiny."""
+    return np.split(rows, range(size, len(rows) - size + 1, size))
+
+
 def shuffled(rows: np.ndarray, shard_edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Ascending rows in an order that mixes a few shards at a time, so that a dataset need not fit in memory."""
     shards = np.split(rows, np.searchsorted(rows, shard_edges[1:-1]))

@@ -17,7 +17,7 @@ from gr_amcdistill.signals.filters import filter_at, matched_bank, phasor
 from gr_amcdistill.signals.impairments import clipped, impaired, interrupted, white_noise
 from gr_amcdistill.signals.labels import UNKNOWN
 from gr_amcdistill.signals.modulators import Shape
-from gr_amcdistill.signals.others import OTHERS, shaped
+from gr_amcdistill.signals.others import OTHERS, frequency_keyed, shaped
 from gr_amcdistill.signals.payloads import Payload, varied_payload, varied_points
 
 # How often each class is drawn, and so the model's prior. PSK past 16 points cannot be told from a ring.
@@ -75,7 +75,11 @@ def _attempt(label: int, rng: np.random.Generator) -> _Example | None:
     payload = None
     if _LABELS[label] == UNKNOWN:
         shape = Shape(4, rolloff, shape.sample_rate, "mixed")
-        sent = OTHERS[rng.integers(len(OTHERS))](count, shape, rng)[:: 4 if bare else 1]
+        other = OTHERS[rng.integers(len(OTHERS))]
+        sent = other(count, shape, rng)
+        if bare:
+            # Read exactly once a symbol, FSK of index 1 is BPSK, and the model could trust neither.
+            sent = sent[:: 3 if other is frequency_keyed else 4][:count]
         sent = sent / float(np.sqrt(np.mean(abs(sent) ** 2)) + 1e-9)
     else:
         points = varied_points(_LABELS[label], rng)

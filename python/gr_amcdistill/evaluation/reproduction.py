@@ -17,7 +17,7 @@ from gr_amcdistill.evaluation import evaluate
 from gr_amcdistill.evaluation.ml_distillation import PAPER, Protocol, tables
 from gr_amcdistill.files import locked, replacing, user_path
 from gr_amcdistill.progress import Progress, silent
-from gr_amcdistill.training.distributed import has_gpu, use_threads
+from gr_amcdistill.training.device import has_gpu, use_threads
 from gr_amcdistill.training.networks import NETWORKS
 from gr_amcdistill.training.train import train
 

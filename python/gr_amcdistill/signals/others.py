@@ -40,7 +40,7 @@ def _amplitude_keyed(count: int, shape: Shape, rng: np.random.Generator) -> np.n
     return shaped(symbols, shape, square=rng.random() < 0.7)
 
 
-def _frequency_keyed(count: int, shape: Shape, rng: np.random.Generator) -> np.ndarray:
+def frequency_keyed(count: int, shape: Shape, rng: np.random.Generator) -> np.ndarray:
     levels = rng.choice([2, 2, 2, 4])
     index = rng.choice([0.5, 0.5, 1, rng.uniform(0.25, 1.6)]) / np.sqrt(levels - 1)
     smoothing = None if rng.random() < 0.4 else int(rng.integers(3, 8)) / 10
@@ -71,7 +71,7 @@ def _gaussian(count: int, shape: Shape, rng: np.random.Generator) -> np.ndarray:
 
 # Each takes a number of symbols, and is listed as often as it should be drawn.
 OTHERS: tuple[Callable[[int, Shape, np.random.Generator], np.ndarray], ...] = (
-    *2 * [_turning, _amplitude_keyed, _frequency_keyed, _frequency_keyed, _from_transmitter],
+    *2 * [_turning, _amplitude_keyed, frequency_keyed, frequency_keyed, _from_transmitter],
     _tones,
     _gaussian,
 )

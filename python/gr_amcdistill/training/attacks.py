@@ -62,9 +62,11 @@ class Pgd:
     def on_arrays(
         self, network: nn.Module, frames: np.ndarray, labels: np.ndarray, power: np.ndarray, seed: int
     ) -> np.ndarray:
-        """`perturbation` for complex frames."""
-        tensors = as_pairs(np.array(frames)), torch.tensor(labels).long(), torch.tensor(np.array(power, np.float32))
-        return as_complex(self.perturbation(network, *tensors, torch.Generator().manual_seed(seed)))
+        """`perturbation` for complex frames, on the device that holds the network."""
+        device = next(network.parameters()).device
+        pairs, truth = as_pairs(np.array(frames)).to(device), torch.tensor(labels, device=device).long()
+        rng = torch.Generator(device).manual_seed(seed)
+        return as_complex(self.perturbation(network, pairs, truth, torch.tensor(np.array(power, np.float32)), rng))
 
     def perturbation(
         self, network: nn.Module, frames: Tensor, labels: Tensor, power: Tensor, rng: torch.Generator | None = None

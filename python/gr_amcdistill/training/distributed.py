@@ -12,17 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch import distributed as dist
 
+from gr_amcdistill.training.device import own_device
+
 
 def is_leader() -> bool:
     return int(os.environ.get("RANK", 0)) == 0
-
-
-def has_gpu() -> bool:
-    return torch.cuda.is_available()
-
-
-def use_threads(count: int) -> None:
-    torch.set_num_threads(count)
 
 
 class _Sum(torch.autograd.Function):
@@ -64,18 +58,12 @@ class Team:
 
     def __init__(self) -> None:
         self.size, self._rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
-        self.device = torch.device("cpu")
-        if has_gpu():
-            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        self.device = own_device()
+        if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
         if self.size > 1 and not dist.is_initialized():
             dist.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
             atexit.register(dist.destroy_process_group)
-
-    def precision(self, network: nn.Module) -> torch.autocast:
-        """bfloat16 for a network that asks for it, on a processor that has it."""
-        asks = getattr(network, "trains_in_bfloat16", False) and self.device.type == "cpu"
-        return torch.autocast("cpu", enabled=asks and torch.cpu._is_avx512_bf16_supported())
 
     def share(self, rows: np.ndarray) -> np.ndarray:
         return np.array_split(rows, self.size)[self._rank]

@@ -1,6 +1,7 @@
 """One batch, as a loss or an attack sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,17 @@ def as_pairs(frames: np.ndarray) -> Tensor:
 
 def as_complex(frames: Tensor) -> np.ndarray:
     return torch.view_as_complex(frames.detach().contiguous()).cpu().numpy()
+
+
+@contextmanager
+def _frozen(network: nn.Module) -> Iterator[None]:
+    """An attack needs no gradient of the weights, and a compiled network would work it out all the same."""
+    learning = [weights.requires_grad_(False) for weights in network.parameters() if weights.requires_grad]
+    try:
+        yield
+    finally:
+        for weights in learning:
+            weights.requires_grad_()
 
 
 class Examples(NamedTuple):
@@ -45,7 +57,8 @@ class Examples(NamedTuple):
     def attacked(self, attack: "Attack | None", network: nn.Module) -> "Examples":
         if attack is None:
             return self
-        frames = attack(network.eval(), self).detach()
+        with _frozen(network):
+            frames = attack(network.eval(), self).detach()
         return self._replace(frames=frames, perturbations=frames - self.frames, attack=attack)
 
 

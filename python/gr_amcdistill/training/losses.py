@@ -1,6 +1,8 @@
 """What a network is trained to say. `METHODS` is the place to add a method."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,29 +17,39 @@ from gr_amcdistill.training.examples import Examples, as_complex
 Loss = Callable[[Tensor, Examples], Tensor]  # (logits, examples) -> their mean loss
 
 _EXPONENT, _CLEAN_WEIGHT = 0.9, 0.4  # of the bounded loss
+_PART_FRAMES = 160
 
 
 def perturbed_posteriors(examples: Examples) -> Tensor:
     """The likelihood's labels of the twins with the frames' perturbations, which count as more noise."""
     if examples.perturbations is None:
         return examples.posteriors
-    soft, linear = _relabelling(examples)
-    linear.label(soft, as_complex(examples.twins), as_complex(examples.perturbations))
-    return torch.from_numpy(soft).to(examples.posteriors.device)
+    twins, perturbations = as_complex(examples.twins), as_complex(examples.perturbations)
+    return _relabelled(examples, lambda linear, soft: linear.label(soft, twins, perturbations))
 
 
 def attacked_posteriors(examples: Examples) -> Tensor:
     """The likelihood's labels of the twins after an attack on the likelihood itself, as strong as the network's."""
     pgd = examples.attack if isinstance(examples.attack, Pgd) else Pgd()
-    soft, linear = _relabelling(examples)
-    rng = np.random.default_rng(int(torch.randint(2**62, ())))
-    linear.label_attacked(soft, as_complex(examples.twins), pgd.spr_db, pgd.steps, pgd.step, rng)
-    return torch.from_numpy(soft).to(examples.posteriors.device)
+    twins, seed = as_complex(examples.twins), int(torch.randint(2**62, ()))
+
+    def label(linear: LinearFrames, soft: np.ndarray) -> None:
+        rng = np.random.default_rng([seed, *linear.rows[:1]])
+        linear.label_attacked(soft, twins, pgd.spr_db, pgd.steps, pgd.step, rng)
+
+    return _relabelled(examples, label)
 
 
-def _relabelling(examples: Examples) -> tuple[np.ndarray, LinearFrames]:
+def _relabelled(examples: Examples, label: Callable[[LinearFrames, np.ndarray], None]) -> Tensor:
+    """A large batch is labelled in parts, on as many threads as PyTorch has, so that a GPU does not wait long."""
+    soft = examples.posteriors.cpu().numpy().copy()
     linear = LinearFrames(examples.classes, examples.labels.cpu().numpy(), examples.parameters)
-    return examples.posteriors.cpu().numpy().copy(), linear
+    if len(parts := linear.parts(_PART_FRAMES)) == 1:
+        label(linear, soft)
+    else:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            list(pool.map(label, parts, repeat(soft)))
+    return torch.from_numpy(soft).to(examples.posteriors.device)
 
 
 def standard(logits: Tensor, examples: Examples) -> Tensor:

@@ -12,11 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from gr_amcdistill.datasets.reader import Dataset
-from gr_amcdistill.datasets.split import shuffled, split_rows
+from gr_amcdistill.datasets.split import in_batches, shuffled, split_rows
 from gr_amcdistill.errors import AmcError, check_whole
 from gr_amcdistill.progress import Progress
 from gr_amcdistill.signals.draws import generator
 from gr_amcdistill.training.checkpoint import load_checkpoint, save_checkpoint
+from gr_amcdistill.training.device import accelerated, precision
 from gr_amcdistill.training.distributed import Team, is_leader
 from gr_amcdistill.training.examples import Attack, Examples
 from gr_amcdistill.training.losses import Loss
@@ -55,6 +56,9 @@ class Run:
         self._optimiser = self._preset.optimiser(network)
         self._epoch_steps = max(1, len(self._training_rows) // settings["batch_size"])
         self._steps = self._epoch_steps * settings["epochs"]
+        passes = self._steps * (1 + getattr(attack, "steps", 0))
+        # A team swaps the batch normalisation at each step, which a compiled network would not follow.
+        self._fast = accelerated(network, self._team.device, passes) if self._team.size == 1 else network
         self._step = 0
         self._best = Epoch(0, math.inf, 0.0)
         self._best_weights: dict[str, Tensor] = {}
@@ -70,7 +74,7 @@ class Run:
             number, done = divmod(self._step, self._epoch_steps)
             rng = generator(self._settings["seed"], "order", number)
             order = shuffled(self._training_rows, self._dataset.shard_edges, rng)
-            for rows in np.array_split(order, self._epoch_steps)[done:]:
+            for rows in in_batches(order, self._settings["batch_size"])[done:]:
                 self.learn(np.sort(rows))
                 epoch = self._validate(number + 1) if self._step % self._epoch_steps == 0 else None
                 if checkpoint and (epoch or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS):
@@ -91,8 +95,8 @@ class Run:
         for group in self._optimiser.param_groups:
             group["lr"] = self._settings["learning_rate"] * rate
         self._optimiser.zero_grad()
-        with self._team.normalising_together(self._network), self._team.precision(self._network):
-            logits = self._network.train()(examples.frames).float()
+        with self._team.normalising_together(self._network), precision(self._network, self._team.device):
+            logits = self._fast.train()(examples.frames).float()
         loss = self._loss(logits, examples) * (len(logits) / len(rows))
         if not loss.isfinite():
             raise AmcError(f"the loss became {loss.item()} at step {self._step}. Try a lower learning rate.")
@@ -108,13 +112,13 @@ class Run:
         torch.default_generator.manual_seed(seed)
         if self._team.device.type == "cuda":
             torch.cuda.manual_seed(seed)
-        with self._team.precision(self._network):
-            return Examples.read(self._dataset, rows, self._team.device).attacked(self._attack, self._network)
+        with precision(self._network, self._team.device):
+            return Examples.read(self._dataset, rows, self._team.device).attacked(self._attack, self._fast)
 
     def _validate(self, number: int) -> Epoch:
         self._network.eval()
         sums, count = torch.zeros(2, dtype=torch.float64), len(self.validation_rows)
-        for rows in np.array_split(self.validation_rows, max(1, count // self._settings["batch_size"])):
+        for rows in in_batches(self.validation_rows, self._settings["batch_size"]):
             examples = self._examples(rows, 0)  # Every epoch meets the same random starts.
             with torch.no_grad():
                 logits = self._network(examples.frames)

@@ -25,7 +25,7 @@ class _ResidualUnit(nn.Module):
 
 class ResNet(nn.Module):
     learning_rate = 3e-3
-    trains_in_bfloat16 = True  # nearly three times as fast, where the processor has it
+    trains_in_bfloat16 = True  # nearly three times as fast, on a processor that has it
 
     def __init__(self, labels: Sequence[str], frame_length: int) -> None:
         super().__init__()
