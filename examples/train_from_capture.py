@@ -1,4 +1,4 @@
-"""Trains a classifier on likelihood labels, exports it as ONNX, and scores it on new signals."""
+"""Trains a classifier by likelihood distillation or by CIKD, exports it as ONNX, and scores it on new signals."""
 
 import argparse
 from itertools import count
@@ -10,12 +10,15 @@ from gr_amcdistill.files import check_writable
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("dataset", nargs="?", help="a captured folder; without one, a flowgraph captures one under runs/")
 parser.add_argument("--output", type=Path, help="by default the first of runs/model-1.onnx, -2... that is free")
-parser.add_argument("--scenario", default="awgn", help="to capture: awgn, varied, fading, or a TOML or YAML file")
-parser.add_argument("--frames", type=int, default=120_000, help="to capture")
-parser.add_argument("--network", help="compact (the default for samples) or resnet")
-parser.add_argument("--loss", default="ST_ML", help="ST_ML learns the likelihood's labels; AT_BOUNDED is robust")
+parser.add_argument("--scenario", help="to capture: awgn, varied, fading, uvlc, or a TOML or YAML file")
+parser.add_argument("--frames", type=int, help="to capture: 120,000, or 28,800 for a teacher to learn")
+parser.add_argument("--network", help="compact or resnet; for uvlc, lookup, student or teacher")
+parser.add_argument("--loss", "--method", default="ST_ML", help="the likelihood's labels; or AT_BOUNDED, CIKD...")
 parser.add_argument("--epochs", type=int, default=8)
 args = parser.parse_args()
+taught = "KD" in args.loss.upper()
+scenario = args.scenario or ("uvlc" if taught else "awgn")
+frames = (28_800 if taught else 120_000) if args.frames is None else args.frames
 
 with amc.one_line_errors():
     names = (Path(f"runs/model-{number}.onnx") for number in count(1))
@@ -26,9 +29,9 @@ with amc.one_line_errors():
     else:
         from gr_amcdistill import blocks
 
-        folder = Path("runs", Path(args.scenario).stem)
+        folder = Path("runs", Path(scenario).stem)
         with amc.progress_bar("Capturing") as progress:
-            dataset = blocks.capture(folder, args.scenario, args.frames, if_exists="resume", progress=progress)
+            dataset = blocks.capture(folder, scenario, frames, if_exists="resume", progress=progress)
 
     print(f"Training on {len(dataset):,} frames from {dataset.folder}.")
     with amc.progress_bar("Training") as progress:

@@ -14,6 +14,12 @@ parameters:
   option_labels: [Refuse, Resume, Overwrite]
 - {id: frame_length, label: Frame Length, dtype: int, default: '1024', hide: part}
 - {id: sample_rate, label: Sample Rate, dtype: real, default: samp_rate, hide: part}
+- id: input_kind
+  label: Input
+  dtype: enum
+  options: [samples, symbols]
+  option_labels: [Samples, Symbols]
+  hide: part
 
 inputs:
 - {label: in, domain: stream, dtype: complex}
@@ -36,7 +42,8 @@ templates:
         frames=${frames},
         if_exists="${if_exists}",
         frame_length=${frame_length},
-        sample_rate=${sample_rate})
+        sample_rate=${sample_rate},
+        input_kind="${input_kind}")
 
 documentation: |-
   Labels frames with the likelihood's posterior, and stores them as a dataset for training.
@@ -51,6 +58,7 @@ documentation: |-
     Frames: the flowgraph ends once the folder holds this many.
     If It Exists: Resume keeps the stored frames, checks that the stream repeats them, and goes on from there.
     Frame Length: the same as the transmitter's and the channel's.
+    Input: Symbols is for the output of AMC CAP Receiver. It stores each frame's true class and drive voltage.
 
   A kill or a full disk leaves every finished shard readable.
 

@@ -4,13 +4,14 @@
 #include "channel.h"
 #include "filter.h"
 #include "likelihood.h"
+#include "lookup.h"
 #include "perturb.h"
 #include "waves.h"
 
 namespace amc {
 
 extern const Kernels KERNEL_TABLE;
-const Kernels KERNEL_TABLE = {likelihood,  filter,    fade,          add_noise,
-                              add_pattern, wave_sums, wave_gradients};
+const Kernels KERNEL_TABLE = {likelihood,  filter,    fade,           add_noise,
+                              add_pattern, wave_sums, wave_gradients, lookup};
 
 }  // namespace amc

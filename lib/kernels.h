@@ -92,6 +92,22 @@ struct WaveJob {
     const float* waves;  // [kWaves, kPlaces + 1]: turns for each unit of a place, then the phase
 };
 
+constexpr Index kRowMultiple = 16;  // one AVX-512 vector
+
+// One frame of symbols through a student's table. `cells`, `inked` and `sums` are working memory.
+struct LookupJob {
+    const Sample* symbols;
+    Index count;
+    const float *table, *bias;  // [side x side, width] and [width]
+    Index width, experts, classes;
+    std::int32_t side;
+    float gain;
+    bool counts;
+    std::int32_t* cells;  // [count + kRowMultiple]
+    std::uint8_t* inked;  // [side x side], all zero before and after
+    float* sums;          // [width]
+};
+
 struct Kernels {
     void (*likelihood)(const LikelihoodJob&);
     void (*filter)(const FilterJob&);
@@ -101,6 +117,7 @@ struct Kernels {
     void (*wave_sums)(const WaveJob&, float* sums);
     // Of the weighted sums. It writes `of_places`, and adds to `of_waves`.
     void (*wave_gradients)(const WaveJob&, const float* weights, float* of_places, float* of_waves);
+    void (*lookup)(const LookupJob&, float* logits);
 };
 
 // The likelihood in double precision, for values whose squares leave the range of a float.

@@ -197,12 +197,38 @@ py::tuple wave_gradients(const Array<float>& places, const Array<float>& waves,
     return py::make_tuple(of_places, of_waves);
 }
 
+Array<float> lookup(const Array<Sample>& frames, const Array<float>& rows, float gain, bool counts,
+                    Index experts, Index classes) {
+    require(frames.ndim() == 2 && rows.ndim() == 2, "frames and rows must have two dimensions");
+    const Index count = frames.shape(1), width = rows.shape(1), size = rows.shape(0) - 1;
+    const Index side = std::lround(std::sqrt(std::max<Index>(size, 0)));
+    require(side > 0 && side < 4096 && side * side == size, "rows must be a square and a bias");
+    require(experts > 0 && classes > 0 && experts <= width / classes && width % kRowMultiple == 0,
+            "rows must hold every expert's classes, padded to a multiple of 16");
+    std::vector<std::int32_t> cells(count + kRowMultiple);
+    std::vector<std::uint8_t> inked(size);
+    std::vector<float> sums(width);
+    LookupJob job{frames.data(), count,   rows.data(),  rows.data() + size * width,
+                  width,         experts, classes,      static_cast<std::int32_t>(side),
+                  gain,          counts,  cells.data(), inked.data(),
+                  sums.data()};
+    Array<float> logits({frames.shape(0), classes});
+    {
+        py::gil_scoped_release unlocked;
+        for (Index f = 0; f < frames.shape(0); ++f, job.symbols += count) {
+            kernels().lookup(job, logits.mutable_data() + f * classes);
+        }
+    }
+    return logits;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
     PYBIND11_NUMPY_DTYPE(Piece, start, count, offset, frame, turns, rate, gain, noise_deviation);
     module.attr("TAP_MULTIPLE") = kTapMultiple;
     module.attr("DELAY_TAPS") = kDelayTaps;
+    module.attr("ROW_MULTIPLE") = kRowMultiple;
     module.attr("RAYS") = kRays;
     py::class_<Constellation>(module, "Constellation").def(py::init(&make_constellation));
     module.def("log_sums", &log_sums);
@@ -213,6 +239,7 @@ PYBIND11_MODULE(_native, module) {
                py::arg().noconvert());
     module.def("wave_sums", &wave_sums);
     module.def("wave_gradients", &wave_gradients);
+    module.def("lookup", &lookup);
     module.def("instruction_sets", &instruction_sets);
     module.def("use_instruction_set", &use_instruction_set);
 }

@@ -26,39 +26,57 @@ def test_the_capture_flowgraph_feeds_the_training_script(tmp_path):
     assert "not a dataset" in refusal(python(EXAMPLES / "train_from_capture.py", "missing", cwd=tmp_path))
 
 
-@pytest.mark.parametrize("scenario", ["varied", "fading"])
+@pytest.mark.parametrize("scenario", ["varied", "fading", "uvlc"])
 def test_the_other_capture_flowgraphs_are_their_scenarios(tmp_path, scenario):
     succeeded(python(compiled(f"capture_{scenario}", tmp_path), "--frames", 100, cwd=tmp_path))
     stored, expected = amc.load_dataset(tmp_path / f"dataset-{scenario}"), amc.capture(tmp_path / "own", scenario, 100)
-    np.testing.assert_array_equal(stored.frames(np.arange(100)), expected.frames(np.arange(100)))
+    np.testing.assert_allclose(
+        stored.frames(np.arange(100)), expected.frames(np.arange(100)), 0, 1e-5 * (scenario == "uvlc")
+    )
 
 
-def test_the_window_shows_the_two_models_under_attack(tmp_path):
-    compiled("compare_under_attack", tmp_path)
-    code = """
+WINDOW = """
 import time
 from PyQt5 import Qt
-from compare_under_attack import compare_under_attack
+from {name} import {name}
 
-def shown(display):
+def shown(display, label="16QAM"):
     names, bars = (display.widget.findChildren(kind) for kind in (Qt.QLabel, Qt.QProgressBar))
-    return {name.text(): bar.value() for name, bar in zip(names, bars)}.get("16QAM", 0)
+    return sum(bar.value() for name, bar in zip(names, bars) if name.text() == label)
 
 def wait_until(condition):
-    while not condition(shown(window.standard_display), shown(window.robust_display)):
+    while not condition():
         application.processEvents()
         time.sleep(0.02)
 
 application = Qt.QApplication([])
-window = compare_under_attack()
+window = {name}()
 window.start()
 time.sleep(1)
-wait_until(lambda standard, robust: robust > standard + 30)
-window.set_attacking(False)
-wait_until(lambda standard, robust: standard > 90)
+{steps}
 window.stop()
 window.wait()
 """
+STEPS = {
+    "compare_under_attack": """
+wait_until(lambda: shown(window.robust_display) > shown(window.standard_display) + 30)
+window.set_attacking(False)
+wait_until(lambda: shown(window.standard_display) > 90)
+""",
+    "underwater_link": """
+wait_until(lambda: shown(window.display, "32APSK") == 100)
+window.set_voltage_mv(100)
+wait_until(lambda: shown(window.display, "32APSK") < 90)
+window.set_modulation("PAM4")
+wait_until(lambda: shown(window.display, "PAM4") > 95)
+""",
+}
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_window_follows_its_controls(tmp_path, name):
+    compiled(name, tmp_path)
+    code = WINDOW.format(name=name, steps=STEPS[name])
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)}
     succeeded(python("-c", code, cwd=tmp_path, env=environment))
 
@@ -66,6 +84,13 @@ window.wait()
 def test_the_training_script_captures_if_it_is_given_no_dataset(tmp_path):
     output = succeeded(python(EXAMPLES / "train_from_capture.py", "--frames", 900, "--epochs", 1, cwd=tmp_path))
     assert re.search(r"Bayes ceiling is 8[89]\.\d%", output)
+
+
+def test_the_training_script_trains_a_student_too(tmp_path):
+    script = EXAMPLES / "train_from_capture.py"
+    output = succeeded(python(script, "--method", "cikd", "--frames", 768, "--epochs", 1, cwd=tmp_path))
+    assert "teacher epoch 1" in output
+    assert float(re.search(r"accuracy is ([\d.]+)%", output)[1]) > 70
 
 
 def test_the_simulated_link(tmp_path):

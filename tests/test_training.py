@@ -106,7 +106,7 @@ def test_training_learns_and_the_export_agrees(small_dataset, tmp_path):
 def test_each_network_trains_exports_and_loads_back(tmp_path, scenario, preset, network):
     dataset = amc.capture(tmp_path / "data", scenario, frames=200)
     model = amc.train(dataset, preset=preset, epochs=1, batch_size=60)
-    assert model.info.network == network
+    assert network.items() <= model.info.network.items()
     model.export(tmp_path / "model.onnx")
     frames = as_tensor(dataset.frames(np.arange(4)))
     torch.testing.assert_close(amc.load_model(tmp_path / "model.onnx")(frames), model(frames))
@@ -138,7 +138,7 @@ def test_shipped_models_load_back_as_trainable_modules(tmp_path, name, scenario)
     dataset = amc.capture(tmp_path, scenario, 120, seed=77)
     frames, model = dataset.frames(np.arange(120)), amc.load_model(name)
     difference = abs(model(as_tensor(frames)).softmax(1).detach().numpy() - amc.Classifier(name).predict(frames))
-    assert np.quantile(difference.max(axis=1), 0.95) < 5e-3
+    assert np.mean(difference.max(axis=1) < 5e-3) > 0.95  # A bare tone among the symbols gets no label.
     tuned = amc.train(dataset, model, epochs=1, batch_size=32, validation=0.2)
     assert not any(map(torch.equal, tuned.parameters(), model.parameters()))
 

@@ -12,6 +12,7 @@ from gr_amcdistill.blocks.channel import channel
 from gr_amcdistill.blocks.classifier import classifier
 from gr_amcdistill.blocks.label_display import label_display
 from gr_amcdistill.blocks.labeller_sink import labeller_sink
+from gr_amcdistill.blocks.light_link import cap_modulator, cap_receiver, underwater_channel
 from gr_amcdistill.blocks.perturbation_injector import perturbation_injector
 from gr_amcdistill.blocks.recording_source import recording_source
 from gr_amcdistill.blocks.script import end_plainly_on_error
@@ -19,6 +20,8 @@ from gr_amcdistill.blocks.signal_classifier import signal_classifier
 from gr_amcdistill.blocks.transmitter import transmitter
 
 __all__ = [
+    "cap_modulator",
+    "cap_receiver",
     "capture",
     "channel",
     "classifier",
@@ -29,4 +32,5 @@ __all__ = [
     "recording_source",
     "signal_classifier",
     "transmitter",
+    "underwater_channel",
 ]

@@ -6,6 +6,7 @@ import numpy as np
 import pmt
 
 from gr_amcdistill.blocks.base import RESULTS, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.frame_messages import FrameMessages
 from gr_amcdistill.blocks.tags import between_breaks, symbol
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.inference.classifier import Classifier
@@ -34,7 +35,7 @@ class classifier(Block):
         self.labels, self.frame_length = loaded.labels, loaded.frame_length
         self._classifier, self._framer = loaded, Framer(loaded, pool)
         self._refuses_radio = loaded.info.synchronised and not synchronised
-        self._radio = pmt.make_dict()
+        self._messages = FrameMessages(self.labels, pmt.make_dict())
         self.message_port_register_out(RESULTS)
 
     def set_classes(self, classes: str | Iterable[str] | None) -> None:
@@ -46,7 +47,8 @@ class classifier(Block):
             self._framer.set_pool(pool)
 
     def begin_again(self) -> None:
-        self._framer, self._radio = Framer(self._classifier, self._framer.pool), pmt.make_dict()
+        self._framer = Framer(self._classifier, self._framer.pool)
+        self._messages = FrameMessages(self.labels, pmt.make_dict())
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         samples = inputs[0][: self._framer.samples_for(len(outputs[0]))] if outputs else inputs[0]
@@ -55,9 +57,12 @@ class classifier(Block):
             if tags:
                 self._retune(tags)
             starts, probabilities = self._framer.push(piece)
-            self._publish(starts, probabilities)
+            if not pmt.is_null(self.gateway.message_subscribers(RESULTS)):
+                publish = self.gateway.message_port_pub
+                for message in self._messages(starts, probabilities):
+                    publish(RESULTS, message)
             if outputs:
-                outputs[0][written : written + len(starts)] = np.nan_to_num(probabilities)
+                outputs[0][written : written + len(starts)] = np.fmax(probabilities, 0)
                 written += len(starts)
         self.consume_each(len(samples))
         return written
@@ -71,20 +76,7 @@ class classifier(Block):
         self._framer.restart()
         if "rx_time" in tags:
             tags["rx_time_sample"] = pmt.from_uint64(self._framer.position)
+        radio = self._messages.radio
         for name, value in tags.items():
-            self._radio = pmt.dict_add(self._radio, symbol(name), value)
-
-    def _publish(self, starts: np.ndarray, probabilities: np.ndarray) -> None:
-        # Each look-up here would be paid for every frame.
-        publish, add, classes = self.gateway.message_port_pub, pmt.dict_add, len(self.labels)
-        start_key, label_key, confidence_key, all_key = map(
-            symbol, ("start_sample", "label", "confidence", "probabilities")
-        )
-        for start, best, row in zip(
-            starts.tolist(), probabilities.argmax(1).tolist(), probabilities.tolist(), strict=True
-        ):
-            if row[best] > 0:
-                message = add(self._radio, all_key, pmt.init_f32vector(classes, row))
-                message = add(message, confidence_key, pmt.from_double(row[best]))
-                message = add(message, label_key, symbol(self.labels[best]))
-                publish(RESULTS, add(message, start_key, pmt.from_long(start)))
+            radio = pmt.dict_add(radio, symbol(name), value)
+        self._messages = FrameMessages(self.labels, radio)

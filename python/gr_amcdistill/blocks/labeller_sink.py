@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from gr_amcdistill.blocks.base import DONE, Block, Buffers, complex_ports
 from gr_amcdistill.blocks.tags import read_marks
 from gr_amcdistill.datasets.format import Header
-from gr_amcdistill.datasets.labeller import TRUTH_KEYS, Labeller
+from gr_amcdistill.datasets.labeller import Labeller
+from gr_amcdistill.datasets.symbol_labeller import SymbolLabeller
 from gr_amcdistill.datasets.writer import DatasetWriter
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.recordings.recording import check_sample_rate
@@ -19,7 +20,11 @@ class WriterSink(Block):
     def __init__(self, writer: DatasetWriter) -> None:
         super().__init__("labeller_sink", complex_ports(1, 2), None)
         self._writer = writer
-        self._labeller = Labeller(writer.header.labels, writer.header.frame_length)
+        self._labeller = self._new_labeller()
+
+    def _new_labeller(self) -> Labeller | SymbolLabeller:
+        header = self._writer.header
+        return (Labeller if header.input_kind == "samples" else SymbolLabeller)(header.labels, header.frame_length)
 
     @property
     def frames_stored(self) -> int:
@@ -33,12 +38,12 @@ class WriterSink(Block):
     def begin_again(self) -> None:
         if self._writer.next_frame < self._writer.stored:
             raise AmcError("the flowgraph restarted while it was replaying stored frames. Run it again to resume.")
-        self._labeller = Labeller(self._writer.header.labels, self._writer.header.frame_length)
+        self._labeller = self._new_labeller()
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         count = min(map(len, inputs))
         twin = inputs[1][:count] if len(inputs) > 1 else None
-        if batch := self._labeller.push(inputs[0][:count], twin, read_marks(self, TRUTH_KEYS, count)):
+        if batch := self._labeller.push(inputs[0][:count], twin, read_marks(self, self._labeller.truth_keys, count)):
             self._writer.add(batch)
         self.consume_each(count)
         return DONE if self._writer.full else 0
@@ -51,6 +56,7 @@ class labeller_sink(WriterSink):
     """Stores frames with their likelihood labels. The optional second input is the channel's twin.
 
     The stream ends once `folder` holds `frames`, if that is given. `if_exists` is "refuse", "resume" or "overwrite".
+    `input_kind="symbols"` is for the end of the underwater link, and stores each frame's voltage as its condition.
     """
 
     def __init__(
@@ -62,7 +68,8 @@ class labeller_sink(WriterSink):
         if_exists: str = "refuse",
         frame_length: int = 1024,
         sample_rate: float = 200e3,
+        input_kind: str = "samples",
     ) -> None:
         labels = tuple(dict.fromkeys(parse_labels(classes)))
-        header = Header(labels, frame_length, "samples", check_sample_rate(sample_rate))
+        header = Header(labels, frame_length, input_kind, check_sample_rate(sample_rate))
         super().__init__(DatasetWriter(folder, header, if_exists, frames))

@@ -17,7 +17,7 @@ from gr_amcdistill.progress import progress_bar
 @click.option("--model", metavar="FILE", help="Replaces the shipped symbols model.")
 @click.option("--classes", metavar="A,B", help="The only candidates, besides UNKNOWN.")
 def classify(file: str, as_json: bool, datatype: str | None, sample_rate: float | None, **choices: Any) -> None:
-    """Name the strongest linear signal in a SigMF, WAV or raw recording."""
+    """Name the strongest linear signal in a SigMF, WAV, NumPy or raw recording."""
     from gr_amcdistill import receiver, recordings
 
     recording = recordings.open_recording(file, datatype, sample_rate)
@@ -31,7 +31,8 @@ def classify(file: str, as_json: bool, datatype: str | None, sample_rate: float 
         headings = [heading for heading in rows[0] if any(row[heading] != "-" for row in rows)]
         print_table(headings, [[row[heading] for heading in headings] for row in rows])
     else:
-        click.echo("No signal found.", err=True)
+        cause = ": the symbols are too few, all alike, or not numbers" if choices["symbols"] else ""
+        click.echo(f"No signal found{cause}.", err=True)
 
 
 def _row(result: dict[str, Any], sample_rate: float | None) -> dict[str, str]:

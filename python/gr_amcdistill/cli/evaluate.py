@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gr_amcdistill.cli.options import Decibels, Quantity, chosen_data, data_options, print_table
+from gr_amcdistill.cli.options import Decibels, Quantity, chosen_data, data_options, print_scores
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.progress import progress_bar
 
@@ -17,7 +17,9 @@ from gr_amcdistill.progress import progress_bar
     help="A shipped name or an ONNX file. Repeat it to compare.",
 )
 @data_options
-@click.option("--frames", type=Quantity(), show_default="26k; 5k with an attack; 2k for symbols; all of a dataset")
+@click.option(
+    "--frames", type=Quantity(), show_default="26k; 5k with an attack; 2k of scenario symbols; all of a dataset"
+)
 @click.option("--attack", help="pgd, fgsm, pgd-40, margin, pgd-l2, transfer, universal, noise, or worst.")
 @click.option("--spr-db", type=Decibels(), show_default="20", help="How far the attack is below the signal.")
 @click.option("--seed", type=int, show_default="one that no capture can use")
@@ -64,7 +66,9 @@ def _print(scores: dict[str, Any]) -> None:
     click.echo(f"{scores['model']} on {scores.get('dataset') or scores['scenario']}")
     attack = [f"{scores['attack']} at {scores['spr_db']:g} dB"] if "attack" in scores else []
     rows = [_row(f"{part['snr_db']} dB", part) for part in scores["by_snr"]]
-    print_table(["SNR", "Frames", "Accuracy", "Ceiling", *attack], [*rows, _row("All", scores)])
+    rows += [_row(part["condition"], part) for part in scores["by_condition"] if part["condition"]]
+    heading = "SNR" if scores["by_snr"] else "Condition"
+    print_scores([heading, "Accuracy", "Ceiling", *attack], [*rows, _row("All", scores)])
     if "lost_to" in scores:
         click.echo(f"Lost in turn to {', '.join(f'{name} {share:.1%}' for name, share in scores['lost_to'].items())}.")
     click.echo(f"Its expected calibration error is {scores['calibration_error']:.3f}.")
@@ -72,6 +76,5 @@ def _print(scores: dict[str, Any]) -> None:
         click.echo("The model was trained on these frames, so this flatters it.")
 
 
-def _row(name: str, part: dict[str, Any]) -> list[str]:
-    shares = [part[key] for key in ("accuracy", "ceiling", "robust_accuracy") if key in part]
-    return [name, f"{part['frames']:,}", *("-" if share is None else f"{share:.1%}" for share in shares)]
+def _row(name: str, part: dict[str, Any]) -> tuple[str, int, list[float | None]]:
+    return name, part["frames"], [part[key] for key in ("accuracy", "ceiling", "robust_accuracy") if key in part]

@@ -1,7 +1,9 @@
 """Options that commands share, and numbers as people type them and like to read them."""
 
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -30,7 +32,22 @@ class Decibels(click.ParamType):
         return click.FLOAT(str(value).strip().lower().removesuffix("db"), param, ctx)
 
 
-SCENARIO_HELP = "awgn, varied, fading, awgn-psk, symbols, or a TOML or YAML file."
+class Option(click.ParamType):
+    """KEY=VALUE, whose value is JSON in any letter case, `none`, or a word."""
+
+    name = "key=value"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, Any]:
+        key, equals, text = (part.strip().lower() for part in str(value).partition("="))
+        if not equals:
+            self.fail(f"{value!r} is not like radius=0.5.", param, ctx)
+        for parse in (json.loads, float, lambda text: json.loads(f"[{text}]")):
+            with suppress(ValueError, RecursionError):
+                return key.replace("-", "_"), parse(text.replace("none", "null"))
+        return key.replace("-", "_"), text
+
+
+SCENARIO_HELP = "awgn, varied, fading, awgn-psk, symbols, uvlc, or a TOML or YAML file."
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,6 +61,14 @@ def chosen_data(scenario: str | None, dataset: str | None) -> Any:
     if scenario and dataset is not None:
         raise click.UsageError("choose --scenario or --dataset, not both.")
     return scenario if dataset is None else load_dataset(dataset)
+
+
+def print_scores(headings: list[str], rows: list[tuple[str, int, list[float | None]]]) -> None:
+    """Each row is a name, a number of frames, and shares of them."""
+    cells = [
+        [name, f"{frames:,}", *("-" if s is None else f"{s:.1%}" for s in shares)] for name, frames, shares in rows
+    ]
+    print_table([headings[0], "Frames", *headings[1:]], cells)
 
 
 def with_prefix(value: float | None, unit: str, digits: int = 4) -> str:

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from gr_amcdistill.cli.options import Quantity
+from gr_amcdistill.cli.options import Quantity, print_table
 from gr_amcdistill.progress import progress_bar
 
 
@@ -38,8 +38,8 @@ def ml_distillation(
 
     If it is stopped, the same command resumes.
     """
-    from gr_amcdistill.evaluation import reproduction
-    from gr_amcdistill.evaluation.ml_distillation import PROTOCOLS
+    from gr_amcdistill.evaluation import ml_distillation as reproduction
+    from gr_amcdistill.evaluation.ml_distillation.tables import PROTOCOLS
 
     given = {name: value for name, value in changes.items() if value is not None}
     protocol = PROTOCOLS["paper" if full else "cpu"]._replace(**given)
@@ -54,3 +54,34 @@ def ml_distillation(
             folder, protocol, _names(scenarios), _names(methods), seeds, processes, progress, report
         )
     click.echo(f"\n{tables}\nThese tables, each model and each run's figures are in {folder}.")
+
+
+@reproduce.command()
+@click.option("--folder", metavar="DIR", default="runs/cikd", help="For data, models and the report.")
+@click.option("--voltages", show_default="100,200,...,1200", help="In mV.")
+@click.option("--images", type=Quantity(), default=600, help="Of each format at each voltage, split 6:4.")
+@click.option("--epochs", type=int, default=6, help="Of each student. A teacher has at most 3.")
+@click.option("--processes", type=int, show_default="one a core, up to 8; one on a GPU")
+def cikd(folder: str, voltages: str | None, images: int, epochs: int, processes: int | None) -> None:
+    """The results of the CIKD paper, on a simulated underwater light link, as one HTML page.
+
+    If it is stopped, the same command resumes.
+    """
+    from gr_amcdistill.evaluation import cikd as reproduction
+
+    protocol = reproduction.Protocol(images=images, epochs=epochs)
+    if voltages is not None:
+        protocol = protocol._replace(voltages=[click.INT(name) for name in _names(voltages.lower().replace("mv", ""))])
+
+    def report(run: dict[str, Any]) -> None:
+        print(f"Trained the models for {run['voltage']} mV." if "voltage" in run else "Trained ours.", flush=True)
+
+    with progress_bar("Reproducing") as progress:
+        figures = reproduction.reproduce(folder, protocol, processes, progress, report)
+    runs, shipped = figures["by_voltage"], figures["pooled"]["The shipped uvlc"]["accuracies"]
+    rows = [
+        [str(run["voltage"]), *(f"{model['accuracy']:.1%}" for model in run["models"].values()), f"{ours:.1%}"]
+        for run, ours in zip(runs, shipped, strict=True)
+    ]
+    print_table(["mV", *runs[0]["models"], "uvlc"], rows)
+    click.echo(f"The report is {folder}/report.html, and its figures are in report.json.")

@@ -1,18 +1,24 @@
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gr_amcdistill.cli.options import Decibels
+from gr_amcdistill.cli.options import Decibels, Option, Quantity, print_scores
 from gr_amcdistill.files import check_writable
 from gr_amcdistill.progress import progress_bar
 
 
 @click.command()
-@click.argument("dataset")
+@click.argument("dataset", required=False)
+@click.option("--symbols", metavar="DIR", help="Recorded symbols in DIR/[condition/]class/, in place of a dataset.")
 @click.option("--output", "-o", default="model.onnx", metavar="FILE")
-@click.option("--network", help="compact, resnet or histogram.", show_default="compact; histogram for symbols")
+@click.option(
+    "--network",
+    help="compact or resnet for samples; histogram, lookup, student or teacher for symbols.",
+    show_default="by the data and the loss",
+)
 @click.option(
     "--start-from", metavar="MODEL", help="Go on from a shipped or exported model, in place of a new network."
 )
@@ -20,42 +26,91 @@ from gr_amcdistill.progress import progress_bar
     "--loss",
     "--method",
     default="ST_ML",
-    help="ST, ST_LNR, ST_ML or ST_TAPS; or against an attack, AT, AT_LNR, AT_ML, AT_NML, AT_AML or AT_BOUNDED.",
+    help="ST, ST_LNR, ST_ML or ST_TAPS; against an attack, AT, AT_LNR, AT_ML, AT_NML, AT_AML or AT_BOUNDED; "
+    "from a teacher, KD, ILKD, ILKD_KL or CIKD.",
 )
+@click.option("--teacher", metavar="MODEL", show_default="the CIKD paper's, trained first")
+@click.option("--set", "options", type=Option(), multiple=True, help="Of the network or the loss, such as pixels=75.")
 @click.option("--attack", help="pgd-3, pgd, fgsm, pgd-40, margin or pgd-l2.", show_default="pgd-3 for the AT methods")
 @click.option("--spr-db", type=Decibels(), show_default="20", help="How far the attack is below the signal.")
 @click.option("--preset", default="default", help="Or paper: its ResNet, SGD, 100 epochs, batches of 1024 and PGD-7.")
 @click.option("--epochs", type=int, show_default="10")
-@click.option("--batch-size", type=int, show_default="128")
+@click.option("--batch-size", type=int, show_default="128; 32 for images")
 @click.option("--learning-rate", type=float, show_default="the network's own")
-@click.option("--validation", type=float, default=0.1, help="The share of frames that chooses the best epoch.")
+@click.option("--validation", type=float, show_default="0.1", help="The share of frames that chooses the best epoch.")
 @click.option("--seed", type=int, default=0)
+@click.option("--frame-length", type=int, show_default="128", help="With --symbols: how many make an image.")
+@click.option("--images", type=Quantity(), show_default="600", help="With --symbols: for each class and condition.")
+@click.option("--datatype", metavar="TYPE", help="With --symbols: how raw files store them, such as cf32_le.")
 @click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
-def train(dataset: str, output: str, overwrite: bool, start_from: str | None, **settings: Any) -> None:
-    """Train a model on a dataset, and export it as ONNX.
+def train(dataset: str | None, symbols: str | None, output: str, overwrite: bool, **choices: Any) -> None:
+    """Train a model on a dataset or on recorded symbols, and export it as ONNX.
 
     If it is stopped, the same command resumes from the checkpoint beside the output.
     `torchrun --nproc-per-node 2 -m gr_amcdistill train ...` spreads it over processes.
     """
     from gr_amcdistill.datasets.reader import load_dataset
+    from gr_amcdistill.datasets.recorded_symbols import VALIDATION, recorded_datasets
 
-    if start_from is not None and settings["network"]:
+    given = {name: value for name, value in choices.items() if value is not None}
+    cutting = {name: given.pop(name) for name in ("frame_length", "images", "datatype") if name in given}
+    if (dataset is None) == (symbols is None):
+        raise click.UsageError("name a DATASET, or recordings with --symbols, but not both.")
+    if "start_from" in given and "network" in given:
         raise click.UsageError("choose --network or --start-from, not both.")
-    data = load_dataset(dataset)
-    path = check_writable(Path(output), overwrite)
-    checkpoint = path.with_name(f"{path.name}.checkpoint")
+    if dataset is not None:
+        if cutting:
+            raise click.UsageError(f"--{next(iter(cutting)).replace('_', '-')} needs --symbols.")
+        data = load_dataset(dataset)
+        _trained(data, check_writable(Path(output), overwrite), overwrite, given)
+    elif "validation" in given:
+        raise click.UsageError("--symbols sets its own validation frames aside, so it takes no --validation.")
+    elif symbols is not None:
+        with tempfile.TemporaryDirectory() as folder:
+            data, test = recorded_datasets(symbols, folder, **cutting)
+            path = check_writable(Path(output), overwrite)
+            if model := _trained(data, path, overwrite, given | {"validation": VALIDATION}):
+                _print_test(model, path, test, Path(folder))
+
+
+def _trained(data: Any, path: Path, overwrite: bool, settings: dict[str, Any]) -> Any:
+    """The model, in the one process that writes it."""
     from gr_amcdistill.training.distributed import is_leader
     from gr_amcdistill.training.model import load_model
+    from gr_amcdistill.training.train import teachers_checkpoint
     from gr_amcdistill.training.train import train as fit
 
-    if start_from is not None:
-        settings["network"] = load_model(start_from)
+    checkpoint = path.with_name(f"{path.name}.checkpoint")
+    settings["options"] = dict(settings["options"])
+    if "start_from" in settings:
+        settings["network"] = load_model(settings.pop("start_from"))
+    if "teacher" in settings:
+        settings["teacher"] = load_model(settings["teacher"])
     if checkpoint.exists() and is_leader():
         click.echo(f"Resuming from {checkpoint}.")
     with progress_bar("Training") as progress:
         model = fit(data, checkpoint=checkpoint, progress=progress, report=partial(print, flush=True), **settings)
     if not is_leader():
-        return
+        return None
     difference = model.export(path, overwrite=overwrite)
     checkpoint.unlink()
+    teachers_checkpoint(checkpoint).unlink(missing_ok=True)
     click.echo(f"Wrote epoch {model.info.recipe['best_epoch']} to {path}. It matches PyTorch to {difference:.0e}.")
+    return model
+
+
+def _print_test(model: Any, path: Path, test: Any, folder: Path) -> None:
+    from gr_amcdistill.evaluation import evaluate
+
+    files = {"Accuracy": path}
+    if model.teacher is not None:
+        files = {"Teacher": folder / "teacher.onnx", "Student": path}
+        model.teacher.export(files["Teacher"])
+    scores = [evaluate(file, test) for file in files.values()]
+    parts = [[*(part for part in one["by_condition"] if part["condition"]), one] for one in scores]
+    rows = [
+        (row[0].get("condition", "All"), row[0]["frames"], [part["accuracy"] for part in row])
+        for row in zip(*parts, strict=True)
+    ]
+    click.echo("On symbols that training never saw:")
+    print_scores(["Condition", *files], rows)

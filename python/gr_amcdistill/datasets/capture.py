@@ -48,7 +48,7 @@ def _share(header: Header, frames: int, number: int, parts: int) -> Part:
 
 def capture(
     folder: str | os.PathLike[str],
-    scenario: str | os.PathLike[str] = "awgn",
+    scenario: str | os.PathLike[str] | Scenario = "awgn",
     frames: int = DEFAULT_FRAMES,
     *,
     seed: int = 0,

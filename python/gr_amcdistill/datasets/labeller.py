@@ -15,7 +15,6 @@ _FROM_TRANSMITTER = ("modulation", "samples_per_symbol", "rolloff", "symbol_offs
 _FROM_CHANNEL = ("snr_db", "fading", "amplitude", "phase", "carrier_offset", "clock_offset_ppm", "clock_lateness")
 _OF_EVERY_FRAME = (*_FROM_TRANSMITTER, *_FROM_CHANNEL, "signal_power")
 _OF_FADED_FRAMES = ("tap_delays", "taps")
-TRUTH_KEYS = (*_OF_EVERY_FRAME, *_OF_FADED_FRAMES)
 
 _COPIED = ("snr_db", "amplitude", "phase", "carrier_offset", "clock_offset_ppm", "samples_per_symbol", "rolloff")
 PARAMETERS = np.dtype(
@@ -25,6 +24,8 @@ PARAMETERS = np.dtype(
 
 class Labeller:
     """Takes a frame at each `modulation` mark."""
+
+    truth_keys = (*_OF_EVERY_FRAME, *_OF_FADED_FRAMES)
 
     def __init__(self, labels: Sequence[str], frame_length: int) -> None:
         self._labels, self._length = list(labels), frame_length
@@ -36,7 +37,7 @@ class Labeller:
 
     def push(self, samples: np.ndarray, twin: np.ndarray | None, marks: Marks) -> Batch | None:
         """The frames that these samples complete. Nothing that is passed in is kept."""
-        self._marks = joined(self._marks, {key: marks[key] for key in TRUTH_KEYS if key in marks})
+        self._marks = joined(self._marks, {key: marks[key] for key in self.truth_keys if key in marks})
         held = len(self._samples) > 0
         stream = np.concatenate([self._samples, samples]) if held else samples
         twins = None if twin is None else np.concatenate([self._twin, twin]) if held else twin

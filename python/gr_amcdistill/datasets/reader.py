@@ -55,9 +55,15 @@ class Dataset:
         return self._gathered("parameters")
 
     @property
+    def conditions(self) -> np.ndarray | None:
+        """The name of each frame's condition, if the frames are the symbols of one link."""
+        return self.parameters["condition"] if "condition" in (self.parameters.dtype.names or ()) else None
+
+    @property
     def fingerprint(self) -> str:
-        """Tells datasets apart without reading their frames."""
-        return hashlib.sha256(self.true_labels.tobytes() + self.posteriors.tobytes()).hexdigest()[:16]
+        """Tells datasets apart without reading all their frames."""
+        arrays = self.true_labels, self.posteriors, self.frames(np.linspace(0, len(self) - 1, 64).astype(int))
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def frames(self, rows: np.ndarray, twins: bool = False) -> np.ndarray:
         """The frames with these numbers, or their fading-free twins: complex64 [len(rows), frame_length]."""
@@ -107,8 +113,8 @@ class Dataset:
         for posteriors in (batch.posteriors, batch.tap_posteriors):
             if posteriors.dtype.kind != "f" or not (abs(posteriors.sum(axis=1) - 1) < 1e-3).all():
                 raise ValueError("its posteriors are not probabilities.")
-        if "snr_db" not in (batch.parameters.dtype.names or ()):
-            raise ValueError("its parameters have no snr_db.")
+        if not {"snr_db", "condition"} & set(batch.parameters.dtype.names or ()):
+            raise ValueError("its parameters have no snr_db, and no condition.")
 
     def _has_twins(self, number: int) -> bool:
         return shard_file(*self._shards[number], "twin.sigmf-meta").exists()

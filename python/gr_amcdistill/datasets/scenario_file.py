@@ -14,6 +14,7 @@ from gr_amcdistill.signals.channel_plan import ChannelSettings
 from gr_amcdistill.signals.draws import Uniform
 from gr_amcdistill.signals.fading import Multipath
 from gr_amcdistill.signals.transmitter import TransmitterSettings
+from gr_amcdistill.signals.underwater import UnderwaterSettings
 
 ENDINGS = (".toml", ".yaml", ".yml")
 _MAX_BYTES, _MAX_STEPS, _MAX_DEPTH = 2**16, 10_000, 8
@@ -27,7 +28,11 @@ def _fields(kind: Any) -> list[str]:
 # The labels rest on the transmitter's unit power, and the seed is the capture's.
 _SECTIONS = {
     name: [key for key in _fields(kind) if key not in (*_SHARED, "seed", "input_power")]
-    for name, kind in (("transmitter", TransmitterSettings), ("channel", ChannelSettings))
+    for name, kind in (
+        ("transmitter", TransmitterSettings),
+        ("channel", ChannelSettings),
+        ("underwater", UnderwaterSettings),
+    )
 }
 
 
@@ -63,17 +68,19 @@ def read_table(path: Path) -> Any:
         raise AmcError(f"it cannot be read: {str(error).partition(os.linesep)[0]}.") from None
 
 
-def link_settings(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The arguments that a table gives to the transmitter, and to the channel."""
+def link_settings(table: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any] | None]:
+    """The arguments that a table gives to the transmitter, the channel, and the underwater link if it has one."""
     if not table:
         raise AmcError("it is empty.")
     top = _keyed("the scenario", table, [*_SECTIONS, *_SHARED])
     shared = {key: top[key] for key in _SHARED if key in top}
-    transmitter, channel = (
+    transmitter, channel, underwater = (
         shared | {key: _value(key, value) for key, value in _keyed(name, top.get(name, {}), keys).items()}
         for name, keys in _SECTIONS.items()
     )
-    return transmitter, channel
+    if "underwater" in top and (stray := next((key for key in ("channel", "sample_rate") if key in top), None)):
+        raise AmcError(f"a scenario with an underwater table takes no {stray}.")
+    return transmitter, channel, underwater if "underwater" in top else None
 
 
 def _keyed(name: str, table: Any, keys: Collection[str]) -> dict[str, Any]:

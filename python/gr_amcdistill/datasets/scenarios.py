@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from gr_amcdistill.datasets.format import Batch, Header
 from gr_amcdistill.datasets.labeller import Labeller
+from gr_amcdistill.datasets.light_scenario import LightScenario
 from gr_amcdistill.datasets.scenario_file import ENDINGS, link_settings, read_table
 from gr_amcdistill.datasets.symbol_scenario import SymbolScenario
 from gr_amcdistill.errors import AmcError, check_choice
@@ -67,11 +68,14 @@ SCENARIOS: dict[str, Scenario] = {
     "varied": replace(_AWGN, name="varied", transmitter=_AWGN.transmitter | _PULSES),
     "fading": replace(_AWGN, name="fading", channel=_AWGN.channel | _FADES),
     "symbols": SymbolScenario(),
+    "uvlc": LightScenario.changed("uvlc", {}, {}, None),
 }
 
 
-def find_scenario(scenario: str | os.PathLike[str]) -> Scenario:
+def find_scenario(scenario: str | os.PathLike[str] | Scenario) -> Scenario:
     """By its name, or from a user's file."""
+    if not isinstance(scenario, str | os.PathLike):
+        return scenario
     path = user_path(scenario)
     if path.suffix.lower() not in ENDINGS:
         if path.suffix:
@@ -93,9 +97,11 @@ def scenario_of(source: dict[str, Any]) -> Scenario:
     )
 
 
-def _from_table(name: str, table: Any) -> LinkScenario:
-    """What the table leaves out is as in `awgn`."""
-    transmitter, channel = link_settings(table)
+def _from_table(name: str, table: Any) -> Scenario:
+    """What the table leaves out is as in `awgn`, or with an `underwater` table as in `uvlc`."""
+    transmitter, channel, underwater = link_settings(table)
+    if underwater is not None:
+        return LightScenario.changed(name, transmitter, underwater, table)
     scenario = LinkScenario(
         name, _AWGN.transmitter | transmitter, _AWGN.channel | {"new_fade_each_frame": True} | channel, table
     )

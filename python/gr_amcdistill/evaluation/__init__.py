@@ -15,7 +15,7 @@ from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.progress import Progress, silent
 from gr_amcdistill.signals.power import DEFAULT_SPR_DB, check_spr
 
-DEFAULT_FRAMES = {"samples": 26_000, "symbols": 2_000}
+DEFAULT_FRAMES, SLOW_FRAMES = 26_000, 2_000  # Each frame of scenario `symbols` passes through the whole receiver.
 ATTACKED_FRAMES, SWEPT_FRAMES = 5_000, 1_000
 
 
@@ -36,7 +36,8 @@ class Evaluation:
         self._name, self.classifier = str(model), Classifier(model)
         self.trial = trial = Trial(self.classifier, data, seed)
         self._columns = trial.columns(self.classifier)
-        usual = ATTACKED_FRAMES if attack else len(trial.dataset or ()) or DEFAULT_FRAMES[trial.header.input_kind]
+        usual = ATTACKED_FRAMES if attack else len(trial.dataset or ()) or DEFAULT_FRAMES
+        usual = SLOW_FRAMES if trial.source.get("scenario") == "symbols" else usual
         self.frames = usual if frames is None else check_whole("frames", frames, 1)
         self.frames = min(self.frames, len(trial.dataset or ()) or self.frames)
         if attack is None and spr_db is not None:

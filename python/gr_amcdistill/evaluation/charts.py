@@ -16,7 +16,7 @@ _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt":
 _MARKERS: Any = {"marker": "o", "markersize": 3}
 
 
-def _image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
+def image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
     """A data URI. An image runs no script, whatever its labels say."""
     with mpl.rc_context(_STYLE):
         figure, content = Figure(size, layout="constrained"), io.BytesIO()
@@ -25,15 +25,17 @@ def _image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
-def _curves(x_label: str, curves: list[tuple[str, Any, Any, dict[str, Any]]]) -> str:
+def curves(x_label: str, lines: list[tuple[str, Any, Any, dict[str, Any]]], **settings: Any) -> str:
     def draw(axes: Axes) -> None:
-        lines = [axes.plot(x, y, **_MARKERS | style)[0] for _, x, y, style in curves]
-        axes.legend(lines, [name for name, *_ in curves], fontsize=9)
-        axes.set(xlabel=x_label, ylabel="Accuracy", ylim=(0, 1.02))
+        drawn = [axes.plot(x, y, **_MARKERS | style)[0] for _, x, y, style in lines]
+        axes.legend(drawn, [name for name, *_ in lines], fontsize=9)
+        axes.set(**{"xlabel": x_label, "ylabel": "Accuracy", "ylim": (0, 1.02)} | settings)
+        if any(isinstance(x[0], str) for _, x, *_ in lines if len(x)):
+            axes.tick_params("x", labelrotation=90)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.3)
 
-    return _image((6.4, 4.2), draw)
+    return image((6.4, 4.2), draw)
 
 
 def _column(rows: list[Result], key: str) -> list[float]:
@@ -43,27 +45,32 @@ def _column(rows: list[Result], key: str) -> list[float]:
 def by_snr(results: list[Result]) -> str:
     rows = results[0]["by_snr"]
     snr_db = _column(rows, "snr_db")
-    curves: list[Any] = []
+    lines: list[Any] = []
     if results[0]["ceiling"] is not None:
-        curves.append(("Ceiling", snr_db, _column(rows, "ceiling"), {"color": "black", "marker": "", "linewidth": 1}))
+        lines.append(("Ceiling", snr_db, _column(rows, "ceiling"), {"color": "black", "marker": "", "linewidth": 1}))
     for n, result in enumerate(results):
-        curves.append((result["model"], snr_db, _column(result["by_snr"], "accuracy"), {"color": f"C{n}"}))
+        lines.append((result["model"], snr_db, _column(result["by_snr"], "accuracy"), {"color": f"C{n}"}))
         if "attack" in result:
             name, style = f"{result['model']}, {result['attack']}", {"color": f"C{n}", "linestyle": "--"}
-            curves.append((name, snr_db, _column(result["by_snr"], "robust_accuracy"), style))
-    return _curves("SNR (dB)", curves)
+            lines.append((name, snr_db, _column(result["by_snr"], "robust_accuracy"), style))
+    return curves("SNR (dB)", lines)
+
+
+def by_condition(results: list[Result]) -> str:
+    names = _column(results[0]["by_condition"], "condition")
+    return curves("", [(one["model"], names, _column(one["by_condition"], "accuracy"), {}) for one in results])
 
 
 def calibration(results: list[Result]) -> str:
-    curves: list[Any] = [("Perfect", [0, 1], [0, 1], {"color": "black", "marker": "", "linewidth": 1})]
+    lines: list[Any] = [("Perfect", [0, 1], [0, 1], {"color": "black", "marker": "", "linewidth": 1})]
     for n, result in enumerate(results):
         rows = [row for row in result["by_confidence"] if row["frames"] >= min(20, result["frames"] / 50)]
-        curves.append((result["model"], _column(rows, "confidence"), _column(rows, "accuracy"), {"color": f"C{n}"}))
-    return _curves("Confidence", curves)
+        lines.append((result["model"], _column(rows, "confidence"), _column(rows, "accuracy"), {"color": f"C{n}"}))
+    return curves("Confidence", lines)
 
 
 def by_spr(results: list[Result]) -> str | None:
-    curves = [
+    lines = [
         (
             f"{result['model']}, {attack}",
             result["by_spr"]["spr_db"],
@@ -73,10 +80,10 @@ def by_spr(results: list[Result]) -> str | None:
         for n, result in enumerate(results)
         for attack, shares in result["by_spr"]["robust_accuracy"].items()
     ]
-    return _curves("Signal-to-perturbation ratio (dB); stronger to the left", curves) if curves else None
+    return curves("Signal-to-perturbation ratio (dB); stronger to the left", lines) if lines else None
 
 
-def confusion(result: Result) -> str:
+def confusion(result: Result, size: tuple[float, float] = (6.4, 6)) -> str:
     counts, labels = np.array(result["confusion"]), np.array(result["labels"])
     sent = counts.sum(axis=1) > 0
     shares = counts[sent] / counts[sent].sum(axis=1, keepdims=True)
@@ -91,4 +98,4 @@ def confusion(result: Result) -> str:
             colour = "white" if share > 0.5 else "black"
             axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", fontsize=7, color=colour)
 
-    return _image((6.4, 6), draw)
+    return image(size, draw)

@@ -1,8 +1,9 @@
-"""One self-contained HTML page that compares models, and the JSON behind it."""
+"""One self-contained HTML page of charts, and the JSON behind it."""
 
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -23,13 +24,15 @@ class Report:
         self.page = check_writable(Path(path), overwrite)
         self.figures = check_writable(self.page.with_suffix(".json"), overwrite)
 
-    def write(self, results: list[charts.Result]) -> None:
-        """`results` are of the same frames, and each has a sweep."""
+    def write(self, results: Any, template: str = "report.html", **helpers: Any) -> None:
+        """By default, `results` are evaluations of the same frames, and each has a sweep."""
         templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
         )
         templates.filters["percent"] = lambda share: "-" if share is None else f"{share:.1%}"
-        page = templates.get_template("report.html").render(results=results, charts=charts, version=__version__)
+        page = templates.get_template(template).render(
+            {"charts": charts} | helpers, results=results, version=__version__
+        )
         for path, text in ((self.figures, json.dumps(results, indent=1)), (self.page, page)):
             with replacing(path) as file:
                 file.write(text.encode(errors="replace"))

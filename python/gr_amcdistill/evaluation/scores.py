@@ -1,4 +1,4 @@
-"""Counts of right answers: overall, by SNR, by class and by confidence."""
+"""Counts of right answers: overall, by SNR or condition, by class and by confidence."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ class Scores:
         # Frames, and the right answers of the model, of the likelihood, and of the model under attack.
         self._by_snr: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(4))
         self._by_class: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(4))
+        self._by_condition: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(4))
         self._attacked = False
         self._confusion = np.zeros((len(model_labels), len(model_labels)), int)
         self._by_confidence = np.zeros((_CONFIDENCE_BINS, 3))  # frames, confidence, right answers
@@ -37,9 +38,12 @@ class Scores:
         self._has_ceiling &= self._short_echoes or not batch.faded
         self._attacked = survived is not None
         counts = np.stack([np.ones(len(batch)), right, best, right if survived is None else survived], axis=1)
-        snr_db = 2 * np.floor(batch.parameters["snr_db"] / 2 + 0.5).astype(int)
-        for tally, keys in ((self._by_snr, snr_db), (self._by_class, truth)):
-            for key in np.unique(keys).tolist():
+        if "condition" in (batch.parameters.dtype.names or ()):
+            grouped: Any = self._by_condition, batch.parameters["condition"]
+        else:
+            grouped = self._by_snr, 2 * np.floor(batch.parameters["snr_db"] / 2 + 0.5).astype(int)
+        for tally, keys in (grouped, (self._by_class, truth)):
+            for key in dict.fromkeys(keys.tolist()):
                 tally[key] += counts[keys == key].sum(axis=0)
 
         answered = probabilities.sum(axis=1) > 0
@@ -54,6 +58,9 @@ class Scores:
             **self._shares(sum(self._by_class.values(), np.zeros(4))),
             "calibration_error": float(abs(confidence - right).sum() / max(frames.sum(), 1)),
             "by_snr": [{"snr_db": snr_db, **self._shares(self._by_snr[snr_db])} for snr_db in sorted(self._by_snr)],
+            "by_condition": [
+                {"condition": name, **self._shares(counts)} for name, counts in self._by_condition.items()
+            ],
             "by_class": {self._labels[n]: self._shares(self._by_class[n]) for n in sorted(self._by_class)},
             "by_confidence": [
                 {"frames": int(count), "confidence": claimed / count, "accuracy": hits / count}

@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gr_amcdistill.errors import AmcError
+from gr_amcdistill.inference.lookup import Lookup, read_lookup
 from gr_amcdistill.inference.model_file import read_info
 from gr_amcdistill.inference.runtime import open_session
+from gr_amcdistill.inference.usable import MIN_SYMBOLS, usable_frames
 from gr_amcdistill.likelihood import softmax
 from gr_amcdistill.models import find_model
 from gr_amcdistill.signals.labels import candidates
 
 MAX_MODEL_BYTES = 2**30
 _BATCH_SAMPLES = 2**15  # small enough that a layer's output stays in the processor's cache
+_LOOKUP_SAMPLES = 2**17
 
 
 class Classifier:
@@ -37,7 +40,13 @@ class Classifier:
             ) from None
         self.info = read_info(self._session.get_modelmeta().custom_metadata_map, self.path)
         self.labels, self.frame_length = list(self.info.labels), self.info.frame_length
+        self.least_symbols = None  # that are not padding, in a frame that gets a label
+        if self.info.input_kind == "symbols":
+            self.least_symbols = (
+                self.frame_length // 2 if self.info.synchronised else min(MIN_SYMBOLS, self.frame_length)
+            )
         self._check_graph()
+        self._lookup = self._proven_lookup()
         self.set_classes(classes)
 
     def set_classes(self, classes: str | Iterable[str] | None) -> None:
@@ -49,16 +58,13 @@ class Classifier:
         samples = np.ascontiguousarray(np.atleast_2d(frames), np.complex64)
         if samples.ndim != 2 or samples.shape[1] != self.frame_length:
             raise AmcError(f"frames must have shape [frames, {self.frame_length}], not {list(np.shape(frames))}.")
-        pairs = samples.view(np.float32).reshape(len(samples), self.frame_length, 2)
         logits = np.empty((len(samples), len(self.labels)), np.float32)
-        size = max(1, _BATCH_SAMPLES // self.frame_length)
+        size = max(1, (_LOOKUP_SAMPLES if self._lookup else _BATCH_SAMPLES) // self.frame_length)
         for start in range(0, len(samples), size):
-            batch, rows = pairs[start : start + size], logits[start : start + size]
-            rows[:] = self._session.run(None, {"frames": batch})[0]
-            # Checked on the input, since a ReLU can turn NaN into an innocent zero.
-            highest, lowest = batch.max(axis=(1, 2)), batch.min(axis=(1, 2))
-            rows[~(np.isfinite(highest) & np.isfinite(lowest)) | ((highest == 0) & (lowest == 0))] = np.nan
-        unusable = ~np.isfinite(logits).all(axis=1)
+            rows = slice(start, start + size)
+            logits[rows] = (self._lookup or self._run_graph)(samples[rows])
+            logits[rows][~usable_frames(samples[rows], self.least_symbols)] = np.nan
+        unusable = ~np.isfinite(np.einsum("nk->n", logits))
         logits[:, self._excluded] = -np.inf
         logits[unusable] = np.nan
         return logits
@@ -66,9 +72,25 @@ class Classifier:
     def predict(self, frames: ArrayLike) -> np.ndarray:
         """Probabilities, float32 [frames, K], of complex frames [frames, frame_length].
 
-        A frame that is all zeros, or holds NaN or infinity, has no label: its row is NaN.
+        A frame that is all zeros, or holds NaN or infinity, has no label: its row is NaN. Nor has a frame of symbols
+        that is constant, or nearly all padding.
         """
         return softmax(self.logits(frames))
+
+    def _run_graph(self, frames: np.ndarray) -> np.ndarray:
+        return self._session.run(None, {"frames": frames.view(np.float32).reshape(len(frames), -1, 2)})[0]
+
+    def _proven_lookup(self) -> Lookup | None:
+        """The model's table, unless its graph has been edited since and says something else."""
+        try:
+            if (lookup := read_lookup(self._session.get_modelmeta().custom_metadata_map)) is None:
+                return None
+            probe = np.random.default_rng(0).standard_normal((9, 2 * self.frame_length), np.float32).view(np.complex64)
+            # Rounding can move a symbol into the next cell, so a stray frame proves nothing.
+            agree = np.isclose(lookup(probe), self._run_graph(probe), 1e-3, 1e-3).all(axis=1)
+        except (ValueError, TypeError, RecursionError):
+            raise AmcError(f"{self.path} has a damaged look-up table in its metadata.") from None
+        return lookup if agree.mean() > 0.5 else None
 
     def _check_graph(self) -> None:
         try:

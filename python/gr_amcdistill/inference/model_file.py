@@ -32,6 +32,7 @@ class ModelInfo:
     preprocessing: str
     network: dict[str, Any] = field(default_factory=dict)  # what rebuilds the PyTorch module
     recipe: dict[str, Any] = field(default_factory=dict)  # the data, settings and seed that trained it
+    description: str = ""
 
     def __post_init__(self) -> None:
         self.labels = check_labels(self.labels)

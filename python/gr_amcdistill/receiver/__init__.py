@@ -34,7 +34,7 @@ def classify(
         frequency = check_number("frequency", frequency, -1e15, 1e15)
     recording = _as_recording(samples)
     rate = None if symbols else recording.known_sample_rate() if sample_rate is None else check_sample_rate(sample_rate)
-    receiver = Receiver(SymbolModel(model, classes), rate)
+    receiver = Receiver(SymbolModel(model, classes, symbols), rate)
     return [
         {key: value for key, value in result.items() if key not in ("id", "final")}
         for result in _results(receiver, recording, frequency, progress)

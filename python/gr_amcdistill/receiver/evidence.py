@@ -64,14 +64,23 @@ class Evidence:
 
 
 class SymbolModel:
-    """`classes` restricts the candidates, though UNKNOWN is always one."""
+    """`classes` restricts the candidates, though UNKNOWN is always one.
 
-    def __init__(self, model: str | os.PathLike[str] | None = None, classes: str | Iterable[str] | None = None) -> None:
+    A model of one link reads that link's own symbols, so it is allowed only with `given_symbols`.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        classes: str | Iterable[str] | None = None,
+        given_symbols: bool = False,
+    ) -> None:
         self._classifier = Classifier(model or "symbols")
-        if self._classifier.info.input_kind != "symbols":
+        self.synchronised = self._classifier.info.synchronised
+        if self._classifier.info.input_kind != "symbols" or (self.synchronised and not given_symbols):
             raise AmcError(
                 f"{self._classifier.path.name} is a synchronised model: it knows only frames of known timing, phase "
-                "and gain, and would be confidently wrong here. The signal classifier needs a symbols model."
+                "and gain, and would be confidently wrong here. The signal classifier needs a model like `symbols`."
             )
         self.frame_length = self._classifier.frame_length
         self.set_classes(classes)

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from gr_amcdistill.inference.usable import usable_frames
 from gr_amcdistill.receiver.evidence import SymbolModel
 from gr_amcdistill.receiver.search import Sighting, find_signal
 from gr_amcdistill.receiver.stretch import squared
@@ -76,11 +77,16 @@ class Receiver:
         if self.sample_rate:
             return find_signal(usable, self._start, self._model, self._tracks[-1].last.band if self._tracks else None)
         symbols = usable[usable != 0]
-        if len(symbols) < MIN_FRAME:
+        length = self._model.frame_length
+        if len(symbols) < MIN_FRAME or not usable_frames(symbols[None], MIN_FRAME).all():
             return []
-        edges = np.array(frame_edges(len(symbols), self._model.frame_length), int)
-        evidence = self._model.weigh([steady_symbols(symbols[first:last]) for first, last in edges])
-        return [Sighting(self._start, self._start + len(samples), evidence)]
+        if self._model.synchronised:
+            whole = usable[: len(usable) // length * length].reshape(-1, length)
+            frames = list(whole[usable_frames(whole, length // 2)])
+        else:
+            edges = np.array(frame_edges(len(symbols), length), int)
+            frames = [steady_symbols(symbols[first:last]) for first, last in edges]
+        return [Sighting(self._start, self._start + len(samples), self._model.weigh(frames))] if frames else []
 
 
 def window_length(sample_rate: float) -> int:

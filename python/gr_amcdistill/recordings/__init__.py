@@ -5,18 +5,19 @@ from pathlib import Path
 
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.files import user_path
+from gr_amcdistill.recordings.npy import open_npy
 from gr_amcdistill.recordings.raw import open_raw
 from gr_amcdistill.recordings.recording import Recording, check_sample_rate
 from gr_amcdistill.recordings.sigmf import open_sigmf
 from gr_amcdistill.recordings.wav import open_wav
 
-_OPENERS = {".sigmf-meta": open_sigmf, ".sigmf-data": open_sigmf, ".wav": open_wav}
+_OPENERS = {".sigmf-meta": open_sigmf, ".sigmf-data": open_sigmf, ".wav": open_wav, ".npy": open_npy}
 
 
 def open_recording(
     path: str | os.PathLike[str], datatype: str | None = None, sample_rate: float | None = None
 ) -> Recording:
-    """Opens a SigMF pair, a WAV file or raw samples. A `sample_rate` replaces the file's own."""
+    """Opens a SigMF pair, a WAV or NumPy file, or raw samples. A `sample_rate` replaces the file's own."""
     path = user_path(path)
     if not path.exists() and (metadata := Path(f"{path}.sigmf-meta")).exists():
         path = metadata

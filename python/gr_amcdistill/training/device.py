@@ -12,8 +12,8 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def use_threads(count: int) -> None:
-    torch.set_num_threads(count)
+def limit_threads(count: int) -> None:
+    torch.set_num_threads(min(count, torch.get_num_threads()))
 
 
 def own_device() -> torch.device:

@@ -16,7 +16,7 @@ _OPSET, _IR_VERSION = 18, 10
 MAX_DIFFERENCE = 0.01  # in any probability
 
 
-def to_onnx(network: nn.Module, frames: Tensor, metadata: dict[str, str]) -> bytes:
+def to_onnx(network: nn.Module, frames: Tensor, metadata: dict[str, str], description: str = "") -> bytes:
     """The file's bytes. `frames` are at least two examples of the network's input."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
@@ -41,7 +41,7 @@ def to_onnx(network: nn.Module, frames: Tensor, metadata: dict[str, str]) -> byt
     )
     optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
-    model.ir_version = _IR_VERSION
+    model.ir_version, model.doc_string = _IR_VERSION, description
     for part in (model.graph, *model.graph.node, *(node for function in model.functions for node in function.node)):
         del part.metadata_props[:]  # stack traces, with this machine's paths in them
     onnx.helper.set_model_props(model, metadata)

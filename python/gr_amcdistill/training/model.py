@@ -4,6 +4,7 @@ import copy
 import os
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
@@ -13,20 +14,32 @@ from gr_amcdistill.files import check_writable, replacing
 from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.inference.model_file import ModelInfo
 from gr_amcdistill.training.distributed import is_leader
+from gr_amcdistill.training.examples import as_pairs
 from gr_amcdistill.training.export import check_against_torch, to_onnx
 from gr_amcdistill.training.networks import NETWORKS, NetworkBuilder
+from gr_amcdistill.training.networks.student import Student
 
 
 class Model(nn.Module):
     """Turns frames, float32 [N, frame_length, 2] of I and Q, into logits [N, K]."""
 
-    def __init__(self, network: nn.Module, info: ModelInfo, probe: Tensor | None = None) -> None:
+    teacher: nn.Module | None
+
+    def __init__(
+        self, network: nn.Module, info: ModelInfo, probe: Tensor | None = None, teacher: nn.Module | None = None
+    ) -> None:
         super().__init__()
+        vars(self)["teacher"] = teacher  # not as a submodule, since its weights are not this model's
         self.network, self.info = network, info
         self._probe = probe  # frames on which an export is checked
 
     def forward(self, frames: Tensor) -> Tensor:
         return self.network(frames)
+
+    @torch.no_grad()
+    def logits(self, frames: np.ndarray) -> np.ndarray:
+        """The same for complex64 frames [N, frame_length], in arrays."""
+        return torch.cat([self(batch) for batch in as_pairs(frames).split(32)]).numpy()
 
     def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> float:
         """Writes the ONNX file once it agrees with PyTorch. Returns their largest difference in a probability.
@@ -39,7 +52,10 @@ class Model(nn.Module):
         network = copy.deepcopy(self.network).cpu().eval()
         noise = torch.randn(32, self.info.frame_length, 2, generator=torch.Generator().manual_seed(0))
         frames = noise if self._probe is None else self._probe
-        content = to_onnx(network, noise, self.info.to_metadata())
+        metadata = self.info.to_metadata()
+        if isinstance(network, Student):
+            metadata |= network.lookup(self.info.frame_length).to_metadata()
+        content = to_onnx(network, noise, metadata, self.info.description)
         difference = check_against_torch(content, network, frames)
         with replacing(path) as file:
             file.write(content)

@@ -30,13 +30,13 @@ class Preset(NamedTuple):
     network: str | None  # None picks by the data
     attack: str  # for the adversarial methods
     epochs: int
-    batch_size: int
-    learning_rate: float | None  # None is the network's own
+    batch_size: int | None  # None is the network's own
+    learning_rate: float | None  # likewise
     optimiser: Callable[[nn.Module], torch.optim.Optimizer]
     schedule: Callable[[float, int], float]  # (share of the run, finished epochs) -> share of the learning rate
 
 
 PRESETS = {
-    "default": Preset(None, "pgd-3", 10, 128, None, _adamw, _warm_up_then_cosine),
+    "default": Preset(None, "pgd-3", 10, None, None, _adamw, _warm_up_then_cosine),
     "paper": Preset("resnet", "pgd", 100, 1024, 0.01, _sgd, lambda share, epoch: 0.95**epoch),
 }

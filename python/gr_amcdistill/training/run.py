@@ -31,11 +31,11 @@ class Epoch(NamedTuple):
     number: int
     validation_loss: float
     validation_accuracy: float  # under the run's attack, if it has one
+    learner: str = ""  # where it is not the model that was asked for
 
     def __str__(self) -> str:
-        return (
-            f"epoch {self.number}: validation accuracy {self.validation_accuracy:.2%}, loss {self.validation_loss:.4f}"
-        )
+        figures = f"validation accuracy {self.validation_accuracy:.2%}, loss {self.validation_loss:.4f}"
+        return f"{self.learner} epoch {self.number}: {figures}".strip()
 
 
 class Run:
@@ -136,7 +136,7 @@ class Run:
             "step": self._step,
             "weights": self._network.state_dict(),
             "optimiser": self._optimiser.state_dict(),
-            "best": list(self._best),
+            "best": list(self._best[:3]),
             "best_weights": self._best_weights,
         }
 

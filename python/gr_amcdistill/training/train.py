@@ -1,8 +1,7 @@
 """Turns a user's choices into a run, and the run into a model."""
 
-import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,25 +11,34 @@ from torch import nn
 
 from gr_amcdistill import __version__
 from gr_amcdistill.datasets.reader import Dataset, load_dataset
+from gr_amcdistill.datasets.split import split_rows
 from gr_amcdistill.errors import AmcError, check_choice, check_number, check_whole
 from gr_amcdistill.files import check_writable
 from gr_amcdistill.inference.model_file import ModelInfo
 from gr_amcdistill.progress import Progress, silent
-from gr_amcdistill.training.attacks import GRADIENT_ATTACKS, Pgd
+from gr_amcdistill.training import choices
+from gr_amcdistill.training.attacks import Pgd
+from gr_amcdistill.training.densities import start_from_likelihood
+from gr_amcdistill.training.distillation import Distillation, DistillationLoss, Lessons
 from gr_amcdistill.training.examples import Attack, as_pairs
-from gr_amcdistill.training.losses import METHODS, Loss, Method
+from gr_amcdistill.training.losses import Loss, Method
 from gr_amcdistill.training.model import Model
-from gr_amcdistill.training.networks import DEFAULT_NETWORKS, NETWORKS, NetworkBuilder, options_for
+from gr_amcdistill.training.networks import NETWORKS, default_network
+from gr_amcdistill.training.networks.student import Student
 from gr_amcdistill.training.presets import PRESETS
 from gr_amcdistill.training.run import Epoch, Run
+
+_TEACHER_EPOCHS = 4
 
 
 def train(
     dataset: Dataset | str | os.PathLike[str],
-    network: str | NetworkBuilder | nn.Module | None = None,
+    network: choices.Network | None = None,
     loss: str | Loss = "ST_ML",
     attack: str | Attack | None = None,
     *,
+    teacher: nn.Module | Lessons | None = None,
+    options: Mapping[str, Any] | None = None,
     preset: str = "default",
     spr_db: float | None = None,
     seed: int = 0,
@@ -45,89 +53,101 @@ def train(
     """Trains, on a GPU if there is one, and returns the epoch with the lowest validation loss.
 
     `network` is a name, a callable of (labels, frame_length), or a module to go on from, which is copied.
+    `options` are those of a named network and loss. A loss that needs a `teacher` and has none trains the CIKD
+    paper's first, and leaves it in the result's `teacher`.
     What is None comes from the preset. A run with a `checkpoint` file saves itself there, and the same call
     resumes it to the same result.
     """
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset)
     defaults = PRESETS[preset := check_choice("preset", preset, PRESETS)]
-    loss_name = f"custom {_name_of(loss)}" if callable(loss) else check_choice("loss", loss, METHODS)
-    method = Method(loss) if callable(loss) else METHODS[loss_name]
-    attack = _attack(defaults.attack if attack is None and method.attacked_share else attack, method, spr_db, dataset)
+    loss_name, method = choices.chosen_method(loss)
+    if network is None:
+        network = "student" if isinstance(method, Distillation) else defaults.network or default_network(dataset)
+    network = check_choice("network", network, NETWORKS) if isinstance(network, str) else network
+    own, of_method, from_likelihood = choices.chosen_options(options or {}, network, method, dataset)
+    share = method.attacked_share if isinstance(method, Method) else 0
+    attack = choices.chosen_attack(defaults.attack if attack is None and share else attack, share, spr_db, dataset)
     path = None if checkpoint is None else check_writable(Path(checkpoint), overwrite=True)
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(check_whole("seed", seed))
-        description, module = _built(defaults.network if network is None else network, dataset)
+        description, module = choices.built(network, own, dataset)
         if learning_rate is None:
             learning_rate = defaults.learning_rate or getattr(module, "learning_rate", 1e-3)
-        settings = {
+        if batch_size is None:
+            batch_size = defaults.batch_size or getattr(module, "batch_size", 128)
+        settings: dict[str, Any] = {
             "dataset": dataset.fingerprint,
-            "network": description["name"],
+            "network": description,
             "loss": loss_name,
-            "attack": vars(attack) if isinstance(attack, Pgd) else attack and _name_of(attack),
+            "attack": vars(attack) if isinstance(attack, Pgd) else attack and choices.name_of(attack),
             "preset": preset,
             "seed": int(seed),
             "epochs": check_whole("epochs", defaults.epochs if epochs is None else epochs, 1, 100_000),
-            "batch_size": check_whole("batch_size", defaults.batch_size if batch_size is None else batch_size, 2),
+            "batch_size": check_whole("batch_size", batch_size, 2),
             "learning_rate": check_number("learning_rate", learning_rate, 1e-9, 10),
             "validation": check_number("validation", validation, 0.001, 0.5),
         }
         if isinstance(network, Model):
             settings["started_from"] = network.info.recipe
-        run = Run(module, dataset, method.loss, attack, settings)
+        if from_likelihood and isinstance(module, Student):
+            settings["started_from"] = "likelihood"
+            start_from_likelihood(module, dataset, split_rows(dataset.true_labels, validation)[0])
+
+        if isinstance(method, Distillation):
+            method = replace(method, **of_method)
+            given = teacher.teacher if isinstance(teacher, Lessons) else teacher
+            DistillationLoss.check(method, module, given.network if isinstance(given, Model) else given)
+            if given is None:
+                given = _new_teacher(dataset, module, settings, path, progress, report)
+            choices.check_fit(given, dataset)
+            settings["distillation"] = vars(method)
+            settings["teacher"] = given.info.recipe if isinstance(given, Model) else choices.name_of(given)
+            learn: Loss = DistillationLoss(method, module, teacher if isinstance(teacher, Lessons) else Lessons(given))
+        elif teacher is None:
+            given, learn = None, method.loss
+        else:
+            raise AmcError(f"loss {loss_name} uses no teacher. KD and CIKD do.")
+        run = Run(module, dataset, learn, attack, settings)
         best = run.finish(path, progress, report)
 
-    recipe = {"version": __version__, "data": {**dataset.header.source, "frames": len(dataset)}, **settings}
+    source = dataset.header.source
+    recipe = {"version": __version__, "data": {**source, "frames": len(dataset)}, **settings}
     info = ModelInfo(
         dataset.labels,
         dataset.frame_length,
         dataset.header.input_kind,
-        synchronised=dataset.header.input_kind == "samples",
+        synchronised=dataset.header.input_kind == "samples" or getattr(module, "needs_phase", False),
         preprocessing=getattr(module, "preprocessing", "none"),
-        network=description,
+        network=recipe.pop("network"),
         recipe=recipe | {"best_epoch": best.number, "validation_accuracy": best.validation_accuracy},
+        description=f"It learned {source.get('about', 'simulated signals')}." if "scenario" in source else "",
     )
-    return Model(module.cpu(), info, as_pairs(dataset.frames(run.validation_rows[:128]))).eval()
+    return Model(module.cpu(), info, as_pairs(dataset.frames(run.validation_rows[:128])), given).eval()
 
 
-def _name_of(thing: Any) -> str:
-    return getattr(thing, "__name__", type(thing).__name__)
+def teachers_checkpoint(checkpoint: Path) -> Path:
+    return checkpoint.with_name(f"{checkpoint.name}.teacher")
 
 
-def _attack(choice: str | Attack | None, method: Method, spr_db: float | None, dataset: Dataset) -> Attack | None:
-    if choice is None or callable(choice):
-        attack = choice
-    else:
-        named = GRADIENT_ATTACKS[check_choice("training attack", choice, GRADIENT_ATTACKS)]
-        attack = replace(named, share=method.attacked_share or 1)
-    if not isinstance(attack, Pgd) and spr_db is not None:
-        raise AmcError("a signal-to-perturbation ratio needs a built-in attack, or a loss that has one, such as AT_ML.")
-    if isinstance(attack, Pgd) and dataset.header.input_kind != "samples":
-        raise AmcError("attacks perturb samples, and this dataset holds symbols.")
-    return replace(attack, spr_db=spr_db) if isinstance(attack, Pgd) and spr_db is not None else attack
-
-
-def _built(network: str | NetworkBuilder | nn.Module | None, dataset: Dataset) -> tuple[dict[str, Any], nn.Module]:
-    """What rebuilds the module, and the module."""
-    description = {"name": f"custom {_name_of(network)}"}
-    if isinstance(network, Model):
-        if network.info.labels != dataset.labels:
-            raise AmcError("the model's labels are not those of the dataset.")
-        description, module = network.info.network, copy.deepcopy(network.network)
-    elif isinstance(network, nn.Module):
-        module = copy.deepcopy(network)
-    elif callable(network):
-        module = network(dataset.labels, dataset.frame_length)
-    else:
-        name = check_choice("network", network or DEFAULT_NETWORKS[dataset.header.input_kind], NETWORKS)
-        options = options_for(name, dataset)
-        description, module = {"name": name, **options}, NETWORKS[name](dataset.labels, dataset.frame_length, **options)
-    need = f"the network must turn frames [N, {dataset.frame_length}, 2] into logits [N, {len(dataset.labels)}]"
-    try:
-        shape = module.cpu().eval()(torch.ones(2, dataset.frame_length, 2)).shape
-    except RuntimeError as error:
-        raise AmcError(f"{need}: {str(error).splitlines()[0]}") from error
-    if shape != (2, len(dataset.labels)):
-        raise AmcError(f"{need}, and for N = 2 it gave {list(shape)}.")
-    return description, module
+def _new_teacher(
+    dataset: Dataset,
+    student: nn.Module,
+    settings: dict[str, Any],
+    checkpoint: Path | None,
+    progress: Progress,
+    report: Callable[[Epoch], Any],
+) -> Model:
+    return train(
+        dataset,
+        "teacher",
+        "ST",
+        options=vars(student.image) if isinstance(student, Student) else None,
+        seed=settings["seed"],
+        epochs=min(settings["epochs"], _TEACHER_EPOCHS),
+        validation=settings["validation"],
+        checkpoint=checkpoint and teachers_checkpoint(checkpoint),
+        progress=progress,
+        report=lambda epoch: report(epoch._replace(learner="teacher")),
+    )

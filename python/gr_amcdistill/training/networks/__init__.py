@@ -12,20 +12,46 @@ from torch import nn
 from gr_amcdistill.datasets.reader import Dataset
 from gr_amcdistill.training.networks.compact import MAX_STRIDE, MAX_STRIDES, Compact
 from gr_amcdistill.training.networks.histogram import PolarHistogram
+from gr_amcdistill.training.networks.image import Image
 from gr_amcdistill.training.networks.resnet import ResNet
+from gr_amcdistill.training.networks.student import Student
+from gr_amcdistill.training.networks.teacher import Teacher
 
 NetworkBuilder = Callable[[Sequence[str], int], nn.Module]  # (labels, frame_length)
 
-NETWORKS: dict[str, NetworkBuilder] = {"compact": Compact, "resnet": ResNet, "histogram": PolarHistogram}
-DEFAULT_NETWORKS = {"samples": "compact", "symbols": "histogram"}
+NETWORKS: dict[str, Callable[..., nn.Module]] = {
+    "compact": Compact,
+    "resnet": ResNet,
+    "histogram": PolarHistogram,
+    "teacher": Teacher,
+    "student": Student,
+    "lookup": Student,
+}
+IMAGE_NETWORKS = ("teacher", "student", "lookup")
+_MOST_EXPERTS = 4
+
+
+def default_network(dataset: Dataset) -> str:
+    if dataset.header.input_kind == "samples":
+        return "compact"
+    return "histogram" if dataset.conditions is None else "lookup"
 
 
 def options_for(name: str, dataset: Dataset) -> dict[str, Any]:
-    """What a built-in network takes from the data that it will learn. A model's file keeps these."""
+    """Every option of a built-in network, at its default for this data. A model's file keeps these."""
+    if name == "teacher":
+        return vars(Image())
+    if name == "student":
+        return vars(Image()) | {"radius": 0.4, "edge": 0, "noise": 1e-3, "experts": 1}
+    if name == "lookup":
+        experts = 1 if dataset.conditions is None else min(_MOST_EXPERTS, len(np.unique(dataset.conditions)))
+        image = Image(pixels=24, limit=1.75, ink=(1,), background=(0,), counts=True)
+        return vars(image) | {"radius": None, "edge": 0, "noise": 0, "experts": experts}
     if name != "compact" or dataset.header.input_kind != "samples":
         return {}
     p = dataset.parameters
     rates = np.unique(p["samples_per_symbol"])
     fits = len(rates) <= MAX_STRIDES and rates[-1] <= MAX_STRIDE and not (rates % 1).any()
     varies = any(np.ptp(p[key]) for key in ("amplitude", "phase"))
-    return {"strides": rates.astype(int).tolist() if fits else [8], "unknown_channel": dataset.faded or varies}
+    strides = rates.astype(int).tolist() if fits else [8]
+    return {"strides": strides, "unknown_channel": dataset.faded or varies, "waves": 32, "width": 96}

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from gr_amcdistill.signals.filters import root_raised_cosine
 from gr_amcdistill.training.networks.filter_bank import FilterBank
 from gr_amcdistill.training.networks.head import perceptron
-from gr_amcdistill.training.networks.waves import wave_sums
+from gr_amcdistill.training.networks.waves import WAVES_AT_ONCE, wave_sums
 
 _SPAN = 7  # symbols under each filter
-_FILTERS, _WAVES, _TEXTURES, _WIDTH = 16, 32, 16, 96
+_FILTERS = 16
 _GRID_SPACINGS = 2 / np.sqrt([10, 20, 42, 82, 170])  # of 16QAM to 256QAM at unit power
 
 
@@ -28,27 +28,28 @@ def _starting_filters(stride: int) -> np.ndarray:
     return np.array([matched, late, *far, *bands], complex)
 
 
-def _wave_vectors() -> Tensor:
+def _wave_vectors(count: int) -> Tensor:
     """Starting frequencies over (larger part, smaller part, radius, angle, 1): QAM's grids, APSK's rings and spokes."""
-    waves = torch.randn(_WAVES, 5) * torch.tensor([2.0, 2, 3, 0, 0])
+    waves = torch.randn(count, 5) * torch.tensor([2.0, 2, 3, 0, 0])
     grid = torch.tensor(2 * np.pi / _GRID_SPACINGS)
     waves[:22] = 0
     waves[0:5, 0] = waves[5:10, 1] = grid
     waves[10:18, 2] = torch.linspace(4, 25, 8)
     waves[18:22, 3] = torch.tensor([8.0, 12, 16, 32])
     waves[22:26, 3] = torch.tensor([4.0, 8, 12, 16])
+    waves[WAVES_AT_ONCE:] = torch.randn(count - WAVES_AT_ONCE, 5) * torch.tensor([10.0, 10, 10, 6, 3])
     return waves
 
 
 class Aligned(nn.Module):
     """For frames whose timing, phase and gain are known, with a symbol every `stride` samples."""
 
-    def __init__(self, labels: Sequence[str], frame_length: int, stride: int) -> None:
+    def __init__(self, labels: Sequence[str], frame_length: int, stride: int, waves: int, width: int) -> None:
         super().__init__()
         self.filters = FilterBank(_starting_filters(stride), stride, frame_length)
-        self.waves = nn.Parameter(_wave_vectors())
-        self.textures = nn.Conv2d(_FILTERS, _TEXTURES, (1, 2))
-        self.head = perceptron(_WAVES + _TEXTURES + _FILTERS, _WIDTH, len(labels))
+        self.waves = nn.Parameter(_wave_vectors(waves))
+        self.textures = nn.Conv2d(_FILTERS, waves // 2, (1, 2))
+        self.head = perceptron(waves + waves // 2 + _FILTERS, width, len(labels))
 
     def forward(self, frames: Tensor) -> Tensor:
         sizes = self.filters(frames).abs()

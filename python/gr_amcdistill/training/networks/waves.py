@@ -7,11 +7,13 @@ from torch import Tensor, nn
 
 from gr_amcdistill import _native
 
+WAVES_AT_ONCE = 32  # in the kernel
+
 
 def wave_sums(places: Tensor, waves: Tensor) -> Tensor:
-    """[N, 32] from places [N, 4, T] and waves [32, 5], which are turns for each unit of a place, and then a phase."""
+    """[N, W] from places [N, 4, T] and waves [W, 5], which are turns for each unit of a place, and then a phase."""
     if places.is_cpu and places.dtype == torch.float32 and not torch.compiler.is_compiling():
-        return _InOnePass.apply(places, waves)
+        return torch.cat([_InOnePass.apply(places, some) for some in waves.split(WAVES_AT_ONCE)], 1)
     turns = nn.functional.conv2d(places[:, :, None], waves[:, :4, None, None], waves[:, 4])
     return (turns - turns.detach().round()).abs().sum((2, 3))
 
