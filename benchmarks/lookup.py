@@ -5,48 +5,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from gnuradio import blocks as stock
 from gnuradio import gr
 from timing import best_seconds, report
-from torch import nn
 
 import gr_amcdistill as amc
 from gr_amcdistill import blocks
-from gr_amcdistill.inference.runtime import open_session
-from gr_amcdistill.training.export import to_onnx
+from gr_amcdistill.training.dense_student import DenseStudent
 
 _FRAMES, _LENGTH, _REPEATS = 4096, 128, 40
-
-
-class OnImages(nn.Module):
-    """The mask is folded into the dense layer beforehand, which spares the baseline a pass."""
-
-    def __init__(self, student: nn.Module) -> None:
-        super().__init__()
-        self.dense = nn.Linear(150 * 150 * 3, 8, bias=False)
-        self.dense.weight.data = (student.weights * student.mask()[..., None]).permute(3, 1, 2, 0).flatten(1).detach()
-
-    def forward(self, frames: torch.Tensor) -> torch.Tensor:
-        return self.dense(frames.flatten(1))
-
-
-def drawn(frames: np.ndarray) -> np.ndarray:
-    scaled = frames * (150 / 4 / np.sqrt(np.mean(abs(frames) ** 2, 1, keepdims=True))) + (75 + 75j)
-    inside = (np.minimum(scaled.real, scaled.imag) >= 0) & (np.maximum(scaled.real, scaled.imag) < 150)
-    images = np.zeros((len(frames), 150, 150, 3), np.float32)
-    images[inside.nonzero()[0], scaled.imag[inside].astype(int), scaled.real[inside].astype(int)] = 1
-    return images
-
-
-def dense_seconds(student: nn.Module, frames: np.ndarray) -> float:
-    session = open_session(to_onnx(OnImages(student).eval(), torch.zeros(2, 150, 150, 3), {}))
-
-    def run(size: int) -> None:
-        for batch in np.split(frames[:1024], 1024 // size):
-            session.run(None, {"frames": drawn(batch)})
-
-    return min(best_seconds(partial(run, size)) for size in (1, 4, 8, 16, 32, 64)) / 1024
 
 
 def in_flowgraph(model: str | Path, frames: np.ndarray, messages: bool) -> float:
@@ -69,7 +36,8 @@ def main() -> None:
         dataset = amc.capture(Path(folder, "data"), "uvlc", _FRAMES, seed=7)
         frames, student = dataset.frames(np.arange(_FRAMES)), amc.train(dataset, "student", epochs=1)
         student.export(path := Path(folder, "student.onnx"))
-        baseline = dense_seconds(student.network, frames)
+        dense = partial(DenseStudent(student.network).logits, frames[:1024])
+        baseline = min(best_seconds(partial(dense, size)) for size in (1, 4, 8, 16, 32, 64)) / 1024
         report("Image and dense student, plain ONNX Runtime", f"{baseline * 1e6:.1f} µs a frame")
         for name, model in (("the paper's student", path), ("uvlc", "uvlc")):
             predict = best_seconds(partial(amc.Classifier(model).predict, frames), runs=9) / _FRAMES

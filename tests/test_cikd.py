@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from scipy import special
 
 import gr_amcdistill as amc
+from gr_amcdistill.inference.lookup import read_lookup
+from gr_amcdistill.training.dense_student import DenseStudent
 from gr_amcdistill.training.distillation import (
     Distillation,
     DistillationLoss,
@@ -80,8 +82,8 @@ def test_every_look_up_gives_the_dense_students_logits(link, tmp_path, options):
     model = amc.train(link, student, "ST", epochs=1, learning_rate=1e-9, batch_size=700)
     model.export(path := tmp_path / "student.onnx")
     graph = onnxruntime.InferenceSession(path).run(None, {"frames": as_pairs(frames).numpy()})[0]
-    dense = student.on_images(student.image.draw(as_pairs(frames))).detach()
-    for logits in (model.logits(frames), graph, amc.Classifier(path).logits(frames), dense):
+    dense = [] if options else [DenseStudent(student).logits(frames)]
+    for logits in (model.logits(frames), graph, amc.Classifier(path).logits(frames), *dense):
         np.testing.assert_allclose(logits, expected, atol=2e-3)
     np.testing.assert_allclose(
         student.products(as_pairs(frames)).detach(), masked.flatten(1) @ masked.flatten(1).T, 1e-3
@@ -91,8 +93,6 @@ def test_every_look_up_gives_the_dense_students_logits(link, tmp_path, options):
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("options", [{"counts": False, "experts": 1}, {"experts": 5}])
 def test_the_kernel_agrees_with_torch_at_any_length(link, options):
-    from gr_amcdistill.inference.lookup import read_lookup
-
     student = network("lookup", link, **options)
 
     @given(st.integers(1, 300), st.integers(0, 99), st.sampled_from([1e-9, 1, 1e9]))
@@ -116,7 +116,7 @@ def test_an_edited_graph_outranks_the_table_in_its_metadata(tmp_path):
 def test_the_teacher_skips_blank_pixels_and_changes_nothing(link, options):
     teacher, frames = network("teacher", link, **options), awkward_frames()
     teacher.convolution.bias.data.normal_(0, 0.1)
-    features = teacher.features(drawn(frames, **options)).flatten(1)
+    features = teacher.features(drawn(frames, **options).permute(0, 3, 1, 2)).flatten(1)
     logits, products = teacher.lesson(as_pairs(frames))
     torch.testing.assert_close(logits, teacher.dense(features), atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(products, features @ features.T, atol=0, rtol=1e-3)

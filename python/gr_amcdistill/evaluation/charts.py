@@ -20,7 +20,10 @@ def image(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
     """A data URI. An image runs no script, whatever its labels say."""
     with mpl.rc_context(_STYLE):
         figure, content = Figure(size, layout="constrained"), io.BytesIO()
-        draw(figure.subplots())
+        draw(axes := figure.subplots())
+        if axes.get_xscale() == "log":  # Its usual labels are maths, which is off.
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
         figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
 

@@ -60,6 +60,7 @@ class Classifier:
             raise AmcError(f"frames must have shape [frames, {self.frame_length}], not {list(np.shape(frames))}.")
         logits = np.empty((len(samples), len(self.labels)), np.float32)
         size = max(1, (_LOOKUP_SAMPLES if self._lookup else _BATCH_SAMPLES) // self.frame_length)
+        size = 2 if self.info.network.get("name") == "teacher" else size  # Each image has 1.4 MB of features.
         for start in range(0, len(samples), size):
             rows = slice(start, start + size)
             logits[rows] = (self._lookup or self._run_graph)(samples[rows])

@@ -18,6 +18,7 @@ from gr_amcdistill.evaluation.jobs import Figures, check_processes, claimed, rea
 from gr_amcdistill.evaluation.report import Report
 from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.progress import Progress, silent
+from gr_amcdistill.training.dense_student import DenseStudent
 from gr_amcdistill.training.model import load_model
 
 
@@ -64,12 +65,10 @@ def _timed(folder: Path, protocol: Protocol) -> Figures:
     """On one core, once the jobs have left it alone."""
     (voltage,) = protocol.nearest(plan.TIMED_MV)
     test, models = runs.frames_to_test(protocol, voltage), {}
-    files = {name: runs.timed_file(folder, name) for name in ("Teacher", *plan.STUDENTS, "CIKD, drawing its image")}
-    for name, file in (files | {"uvlc": "uvlc"}).items():
-        classifier = Classifier(file)
-        seconds = min(
-            timeit.repeat(partial(classifier.predict, test.frames), timer=time.process_time, number=1, repeat=3)
-        )
-        accuracy = float(np.mean(classifier.predict(test.frames).argmax(1) == test.labels))
+    ways = {name: Classifier(runs.timed_file(folder, name)).logits for name in ("Teacher", *plan.STUDENTS)}
+    dense = DenseStudent(load_model(runs.timed_file(folder, "CIKD")).network)
+    for name, logits in (ways | {"CIKD, drawing its image": dense.logits, "uvlc": Classifier("uvlc").logits}).items():
+        seconds = min(timeit.repeat(partial(logits, test.frames), timer=time.process_time, number=1, repeat=3))
+        accuracy = float(np.mean(logits(test.frames).argmax(1) == test.labels))
         models[name] = {"accuracy": accuracy, "microseconds": 1e6 * seconds / len(test)}
     return {"voltage": voltage, "models": models}

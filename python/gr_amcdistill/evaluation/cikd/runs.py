@@ -1,7 +1,6 @@
 """The CIKD reproduction's jobs: the paper's models at one voltage, and ours for all of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from gr_amcdistill.evaluation.jobs import Figures
 from gr_amcdistill.training.distillation import Lessons
 from gr_amcdistill.training.examples import as_pairs
 from gr_amcdistill.training.model import Model
-from gr_amcdistill.training.networks.student import DenseStudent, Student
+from gr_amcdistill.training.networks.student import Student
 from gr_amcdistill.training.train import train
 
 _VALIDATION = 0.1
@@ -94,16 +93,13 @@ def at_voltage(folder: Path, protocol: Protocol, voltage: int) -> Figures:
     if voltage in protocol.nearest(plan.PICTURED_MV):
         figures |= _pictures(models["Whole image"], logits, test)
     if voltage in protocol.nearest(plan.TIMED_MV):
-        cikd = models["CIKD"]
-        assert isinstance(cikd.network, Student)
-        dense = Model(DenseStudent(cikd.network), replace(cikd.info, network={"name": "custom DenseStudent"}))
-        for name, model in (models | {"CIKD, drawing its image": dense}).items():
+        for name, model in models.items():
             model.export(timed_file(folder, name), overwrite=True)
     return figures
 
 
 def timed_file(folder: Path, name: str) -> Path:
-    return folder / f"{'-'.join(name.replace(',', '').replace('+', '').split())}.onnx"
+    return folder / f"{'-'.join(name.replace('+', '').split())}.onnx"
 
 
 def _pictures(unmasked: Model, logits: dict[str, np.ndarray], test: Batch) -> Figures:

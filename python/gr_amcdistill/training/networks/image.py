@@ -77,7 +77,8 @@ class Image:
         return cells.reshape(-1, self.pixels + 2, self.pixels + 2)[:, 1:-1, 1:-1]
 
     def draw(self, frames: Tensor) -> Tensor:
-        """[N, pixels, pixels, channels]."""
-        return torch.addcmul(
-            frames.new_tensor(self.background), self.inked(frames)[..., None], self.stroke().to(frames)
+        """[N, channels, pixels, pixels]."""
+        background, stroke = (
+            colour.to(frames)[:, None, None] for colour in (torch.tensor(self.background), self.stroke())
         )
+        return background + self.inked(frames)[:, None] * stroke

@@ -61,7 +61,7 @@ class Student(nn.Module):
         sums = nn.functional.embedding(self.image.inking_places(frames), table).sum(1) + blank
         if self.training and self._noise and self.radius is not None:
             sums = sums + self._noise_in_sums(len(frames)) * (self._noise * self.radius).sqrt()
-        return self._logits(sums)
+        return sums if self.experts == 1 else sums.unflatten(1, (self.experts, -1)).logsumexp(1)
 
     @torch.no_grad()
     def lookup(self, frame_length: int) -> Lookup:
@@ -69,11 +69,6 @@ class Student(nn.Module):
         return Lookup(
             rows, self.image.gain(frame_length), self.image.counts, self.experts, rows.shape[1] // self.experts
         )
-
-    def on_images(self, images: Tensor) -> Tensor:
-        """The same logits as the paper computes them, from [N, pixels, pixels, channels]."""
-        masked = images * self.mask()[..., None]
-        return self._logits(masked.flatten(1) @ self.weights.permute(1, 2, 0, 3).flatten(0, 2))
 
     def products(self, frames: Tensor) -> Tensor:
         """The inner products of the masked images, [N, N], with the noise at its expected energy."""
@@ -113,17 +108,3 @@ class Student(nn.Module):
             1e-12 + 1e-5 * covariance.trace().detach()
         )
         return torch.randn(count, len(covariance), device=weights.device) @ torch.linalg.cholesky(covariance).float().T
-
-    def _logits(self, sums: Tensor) -> Tensor:
-        return sums if self.experts == 1 else sums.reshape(-1, self.experts, sums.shape[1] // self.experts).logsumexp(1)
-
-
-class DenseStudent(nn.Module):
-    """A student that draws its image, to time the look-up against."""
-
-    def __init__(self, student: Student) -> None:
-        super().__init__()
-        self.student = student
-
-    def forward(self, frames: Tensor) -> Tensor:
-        return self.student.on_images(self.student.image.draw(frames))

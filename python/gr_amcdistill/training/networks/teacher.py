@@ -31,7 +31,7 @@ class Teacher(nn.Module):
         return self._logits(*self._inked_features(frames))
 
     def features(self, images: Tensor) -> Tensor:
-        """[N, places, filters] from [N, pixels, pixels, channels]."""
+        """[N, places, filters] from [N, channels, pixels, pixels]."""
         return self._responses(images).relu()
 
     def lesson(self, frames: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,7 +40,7 @@ class Teacher(nn.Module):
         return self._logits(places, own, shared), own @ own.T + shared @ shared
 
     def _responses(self, images: Tensor) -> Tensor:
-        return self.convolution(images.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
+        return self.convolution(images).permute(0, 2, 3, 1).flatten(1, 2)
 
     def _inked_features(self, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The places where some frame has ink, each frame's features there, and everyone's features elsewhere.
@@ -51,7 +51,9 @@ class Teacher(nn.Module):
         rows, columns = nn.functional.max_pool2d(inked.amax(0)[None], 3, 2, 1)[0].nonzero().T
         patches = nn.functional.pad(inked, (1, 1, 1, 1)).unfold(1, 3, 2).unfold(2, 3, 2)[:, rows, columns].flatten(2)
         places = rows * ((pixels + 1) // 2) + columns
-        blank = self._responses(frames.new_tensor(self.image.background).expand(1, pixels, pixels, -1))[0]
+        blank = self._responses(frames.new_tensor(self.image.background)[:, None, None].expand(1, -1, pixels, pixels))[
+            0
+        ]
         strokes = self.image.stroke().to(frames) @ self.convolution.weight.flatten(2)
         own = (patches @ strokes.T).add_(blank.index_select(0, places)).flatten(1).relu()
         return places, own, blank.index_fill(0, places, 0).relu().flatten()
