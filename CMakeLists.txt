@@ -13,7 +13,7 @@ if(NOT SKBUILD AND NOT Python_EXECUTABLE)
   execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/find-python
                   OUTPUT_VARIABLE Python_EXECUTABLE OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 add_subdirectory(lib)
 
 if(SKBUILD)

@@ -4,13 +4,21 @@ export TORCH_INDEX WERROR
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint format bench setup
+.PHONY: demo test test-standalone lint format bench setup
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8
+
+# What needs no GNU Radio, on the Python of .python-version and the newest libraries.
+test-standalone:
+	python$(file <.python-version) -m venv .venv-standalone
+	$(if $(TORCH_INDEX),.venv-standalone/bin/pip install --quiet --index-url "$(TORCH_INDEX)" torch)
+	.venv-standalone/bin/pip install --quiet --upgrade --upgrade-strategy eager '.[train,dev]'
+	OMP_NUM_THREADS=1 .venv-standalone/bin/python -m pytest --numprocesses auto --maxprocesses 8 \
+		$(shell grep -L -w -E 'gnuradio|blocks|SNIPPETS' tests/test_*.py)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -23,7 +23,7 @@ _REINSTALL = "Run `make setup`, or `pip install .`, in the source folder."
 _CHECKS = (
     _Check(
         "Libraries",
-        "import numpy, scipy.fft, soundfile, rich, jinja2, matplotlib, tomli, ruamel.yaml;"
+        "import numpy, scipy.fft, soundfile, rich, jinja2, matplotlib, ruamel.yaml;"
         " print(f'NumPy {numpy.__version__}, SciPy {scipy.__version__}')",
         _REINSTALL,
     ),

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import tomllib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,6 @@ _SECTIONS = {
 
 def read_table(path: Path) -> Any:
     """The file's content as plain values."""
-    import tomli
     from ruamel import yaml
 
     with path.open("rb") as file:
@@ -48,7 +48,7 @@ def read_table(path: Path) -> Any:
     try:
         text = content.decode("utf-8-sig")
         if path.suffix.lower() == ".toml":
-            return tomli.loads(text)
+            return tomllib.loads(text)
         loader = yaml.YAML(typ="safe", pure=True)
         depth = 0
         for event in loader.parse(text):  # Either of these can make a small file take hours.

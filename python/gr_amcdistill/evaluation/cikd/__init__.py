@@ -65,9 +65,12 @@ def _timed(folder: Path, protocol: Protocol) -> Figures:
     """On one core, once the jobs have left it alone."""
     (voltage,) = protocol.nearest(plan.TIMED_MV)
     test, models = runs.frames_to_test(protocol, voltage), {}
-    ways = {name: Classifier(runs.timed_file(folder, name)).logits for name in ("Teacher", *plan.STUDENTS)}
+    ways: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        name: Classifier(runs.timed_file(folder, name)).logits for name in ("Teacher", *plan.STUDENTS)
+    }
     dense = DenseStudent(load_model(runs.timed_file(folder, "CIKD")).network)
-    for name, logits in (ways | {"CIKD, drawing its image": dense.logits, "uvlc": Classifier("uvlc").logits}).items():
+    ways["CIKD, drawing its image"], ways["uvlc"] = dense.logits, Classifier("uvlc").logits
+    for name, logits in ways.items():
         seconds = min(timeit.repeat(partial(logits, test.frames), timer=time.process_time, number=1, repeat=3))
         accuracy = float(np.mean(logits(test.frames).argmax(1) == test.labels))
         models[name] = {"accuracy": accuracy, "microseconds": 1e6 * seconds / len(test)}
