@@ -37,8 +37,9 @@ def test_no_symbol_both_trains_and_tests(tmp_path, recordings):
     for number in range(2 * recordings):
         save(tmp_path / "in" / "ab"[number % 2] / f"{number}.cf32", counting(1 + 4000 * number))
     learn, test = amc.recorded_datasets(tmp_path / "in", tmp_path / "out", images=100)
-    parts = numbers(learn, np.arange(120)), numbers(learn, np.arange(120, 140)), numbers(test, np.arange(60))
+    parts = numbers(learn, np.arange(120)), numbers(learn, np.arange(120, 140)), numbers(test, np.arange(len(test)))
     assert sum(map(len, parts)) == len(set.union(*parts)) > 2000 * recordings
+    assert len(parts[2]) == 128 * len(test)
     files = [{(number - 1) // 4000 for number in part} for part in parts]
     assert files[0].isdisjoint(files[2]) == (recordings == 5)
 
@@ -51,9 +52,16 @@ def test_folders_as_people_keep_them(tmp_path):
     write_sigmf(root / "200 mV/16-QAM/run", symbols.tobytes(), rate=None)
     (root / "200 mV/Étoile").mkdir()
     np.save(root / "200 mV/Étoile/run.npy", np.stack([symbols.real, symbols.imag]).astype(float))
-    for clutter in ("README.md", "200 mV/.DS_Store", "200 mV/16-QAM/notes.txt", "1000 mV/qam16/._run.CF32"):
+    for clutter in (
+        "README.md",
+        "200 mV/.DS_Store",
+        "200 mV/16-QAM/eye.jpeg",
+        "200 mV/16-QAM/README",
+        "1000 mV/qam16/._run.CF32",
+    ):
         (root / clutter).write_text("not symbols")
-    learn, test = amc.recorded_datasets(root, tmp_path / "out", images=10)
+    learn, test = amc.recorded_datasets(root, tmp_path / "out", images=10, passed_over=(others := []).append)
+    assert [path.name for path in others] == ["README", "eye.jpeg"]
     assert (learn.labels, list(dict.fromkeys(test.conditions))) == (("16QAM", "Étoile"), ["200 mV", "1000 mV"])
     frames = test.frames(np.arange(12)).reshape(4, -1)
     assert (frames == frames[0]).all()
@@ -75,3 +83,14 @@ def test_what_cannot_be_learned_is_named(tmp_path, path, symbols, message):
     save(tmp_path / "in" / path, symbols)
     with pytest.raises(amc.AmcError, match=message):
         amc.recorded_datasets(tmp_path / "in", tmp_path / "out")
+
+
+def test_the_shipped_model_goes_on_to_learn_some_of_its_classes(tmp_path):
+    for label in ("16APSK", "QPSK"):
+        save(tmp_path / "in" / label / "run.bin", random_symbols(label, 3000) + noise(3000, 0.01))
+    arguments = "train --symbols in --datatype cf32 --start-from uvlc --images 20 --epochs 1"
+    assert re.search(r"All +12 +100.0%", succeeded(command(*arguments.split(), cwd=tmp_path)))
+    with pytest.raises(amc.AmcError, match="Name a --dataset"):
+        amc.evaluate(tmp_path / "model.onnx")
+    with pytest.raises(amc.AmcError, match="does not know 16APSK"):
+        amc.recorded_datasets(tmp_path / "in", tmp_path / "out", datatype="cf32", labels=["QPSK", "8PSK"])

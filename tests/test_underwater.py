@@ -129,6 +129,21 @@ def test_too_few_constant_and_broken_symbols_get_no_label(model):
         assert amc.classify(symbols, symbols=True, model=model) == []
 
 
+@given(st.integers(0, 127), st.integers(0, 30), st.sampled_from([0, 1, 0.05j]))
+def test_a_stuck_link_gets_no_label_whatever_glitches_in_it(start, count, level):
+    frame = np.full(128, level, np.complex64)
+    frame[start : start + count] = 6 * noise(128)[start : start + count]
+    assert np.isnan(amc.Classifier("uvlc").predict(frame)).all()
+
+
+def test_a_dark_photodiode_gets_no_label_and_nan_spoils_only_its_own_frame():
+    assert results(blocks.classifier("uvlc"), stock.vector_source_f([0] * 4000), blocks.cap_receiver()) == []
+    symbols = random_symbols("QPSK", 128 * 6)
+    symbols[128 + 64] = np.nan
+    rows = amc.Classifier("uvlc").predict(through_link(symbols, 800)[: 128 * 5].reshape(5, 128))
+    assert np.isnan(rows[:, 0]).tolist() == [False, True, False, False, False]
+
+
 def test_a_scenario_file_changes_the_link(tmp_path):
     path = tmp_path / "murky.toml"
     path.write_text("frame_length = 64\n[underwater]\nvoltage_mv = {from = 200, to = 400, step = 200}\ndistance_m = 3")

@@ -14,7 +14,9 @@ from gr_amcdistill.progress import progress_bar
 @click.option("--sample-rate", type=Quantity(), metavar="HZ", help="Needed where the file does not say.")
 @click.option("--frequency", type=Quantity(), metavar="HZ", help="The frequency that the radio was tuned to.")
 @click.option("--symbols", is_flag=True, help="The file holds one sample a symbol, at any phase and gain.")
-@click.option("--model", metavar="FILE", help="Replaces the shipped symbols model.")
+@click.option(
+    "--model", metavar="FILE", help="In place of symbols. A model of one link, such as uvlc, needs its phase."
+)
 @click.option("--classes", metavar="A,B", help="The only candidates, besides UNKNOWN.")
 def classify(file: str, as_json: bool, datatype: str | None, sample_rate: float | None, **choices: Any) -> None:
     """Name the strongest linear signal in a SigMF, WAV, NumPy or raw recording."""

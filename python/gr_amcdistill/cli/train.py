@@ -51,9 +51,12 @@ def train(dataset: str | None, symbols: str | None, output: str, overwrite: bool
     """
     from gr_amcdistill.datasets.reader import load_dataset
     from gr_amcdistill.datasets.recorded_symbols import VALIDATION, recorded_datasets
+    from gr_amcdistill.inference.classifier import Classifier
 
     given = {name: value for name, value in choices.items() if value is not None}
-    cutting = {name: given.pop(name) for name in ("frame_length", "images", "datatype") if name in given}
+    cutting: dict[str, Any] = {
+        name: given.pop(name) for name in ("frame_length", "images", "datatype") if name in given
+    }
     if (dataset is None) == (symbols is None):
         raise click.UsageError("name a DATASET, or recordings with --symbols, but not both.")
     if "start_from" in given and "network" in given:
@@ -66,9 +69,15 @@ def train(dataset: str | None, symbols: str | None, output: str, overwrite: bool
     elif "validation" in given:
         raise click.UsageError("--symbols sets its own validation frames aside, so it takes no --validation.")
     elif symbols is not None:
+        if earlier := given.get("start_from") or given.get("teacher"):
+            info = Classifier(earlier).info
+            cutting = {"labels": info.labels, "frame_length": info.frame_length} | cutting
         with tempfile.TemporaryDirectory() as folder:
-            data, test = recorded_datasets(symbols, folder, **cutting)
+            others: list[Path] = []
+            data, test = recorded_datasets(symbols, folder, passed_over=others.append, **cutting)
             path = check_writable(Path(output), overwrite)
+            if others:
+                click.echo(f"Files passed over as not recordings: {len(others)}, such as {others[0]}.")
             if model := _trained(data, path, overwrite, given | {"validation": VALIDATION}):
                 _print_test(model, path, test, Path(folder))
 
@@ -86,8 +95,8 @@ def _trained(data: Any, path: Path, overwrite: bool, settings: dict[str, Any]) -
         settings["network"] = load_model(settings.pop("start_from"))
     if "teacher" in settings:
         settings["teacher"] = load_model(settings["teacher"])
-    if checkpoint.exists() and is_leader():
-        click.echo(f"Resuming from {checkpoint}.")
+    if is_leader() and (saved := next(filter(Path.exists, (checkpoint, teachers_checkpoint(checkpoint))), None)):
+        click.echo(f"Resuming from {saved}.")
     with progress_bar("Training") as progress:
         model = fit(data, checkpoint=checkpoint, progress=progress, report=partial(print, flush=True), **settings)
     if not is_leader():

@@ -11,10 +11,15 @@ from gr_amcdistill.signals.cap import SAMPLES_PER_SYMBOL, CapModulator
 from gr_amcdistill.signals.cap_receiver import CapReceiver
 from gr_amcdistill.signals.marks import Series
 from gr_amcdistill.signals.transmitter import Transmitter, TransmitterSettings
-from gr_amcdistill.signals.underwater import SYMBOLS_PER_FRAME, VOLTAGES_MV, UnderwaterChannel, UnderwaterSettings
+from gr_amcdistill.signals.underwater import (
+    SYMBOLS_PER_FRAME,
+    VOLTAGES_MV,
+    WATER,
+    UnderwaterChannel,
+    UnderwaterSettings,
+)
 
 _CHUNK_SYMBOLS = 2**13
-_WATER = ("distance_m", "attenuation_per_m", "scintillation", "noise_mv")
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class LightScenario:
     @property
     def water(self) -> dict[str, Any]:
         """What the receiver needs to train on the same link."""
-        return {key: self.channel[key] for key in _WATER if key in self.channel}
+        return {key: self.channel[key] for key in WATER if key in self.channel}
 
     def header(self, seed: int) -> Header:
         settings = TransmitterSettings(**self.transmitter)

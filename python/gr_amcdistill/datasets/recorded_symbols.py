@@ -3,9 +3,10 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,15 +16,16 @@ from gr_amcdistill.datasets.symbol_labeller import symbol_batch
 from gr_amcdistill.datasets.writer import DatasetWriter
 from gr_amcdistill.errors import AmcError, check_whole
 from gr_amcdistill.files import user_path
-from gr_amcdistill.inference.usable import usable_frames
-from gr_amcdistill.recordings import open_recording
+from gr_amcdistill.inference.usable import usable_images
+from gr_amcdistill.recordings import SELF_DESCRIBING, open_recording
+from gr_amcdistill.recordings.raw import DATATYPES
 from gr_amcdistill.recordings.recording import Recording
 from gr_amcdistill.signals.labels import canonical_label
 
 _TENTHS = (6, 1, 3)  # that train, choose the epoch, and test
 VALIDATION = _TENTHS[1] / sum(_TENTHS[:2])  # of the dataset to learn
 _MAX_SYMBOLS = 2**30  # in all the frames: 8 GiB
-_NOT_RECORDINGS = (".txt", ".md", ".json", ".png", ".jpg", ".pdf", ".ini", ".db", ".sigmf-meta")
+_UNTYPED = (".bin", ".dat", ".raw", ".iq", "")  # endings of raw files that do not say how they store samples
 
 
 class _Span(NamedTuple):
@@ -38,25 +40,30 @@ def recorded_datasets(
     frame_length: int = 128,
     images: int = 600,
     datatype: str | None = None,
+    labels: Sequence[str] | None = None,
+    passed_over: Callable[[Path], Any] = lambda path: None,
 ) -> tuple[Dataset, Dataset]:
     """Cuts `images` frames for each class and condition into `folder`. No symbol is in both datasets.
 
     The last `VALIDATION` of each class in the first dataset is as far apart from the rest of it.
+    `labels` are those of a model to go on from. `passed_over` hears of each file that is not a recording.
     """
-    groups = _recordings(user_path(symbols), datatype)
-    header = Header(tuple(dict.fromkeys(label for _, label in groups)), frame_length, "symbols")
-    if len(header.labels) < 2:
+    groups = _recordings(user_path(symbols), datatype, passed_over)
+    if len(found := tuple(dict.fromkeys(label for _, label in groups))) < 2:
         raise AmcError(f"{symbols} must hold a folder of recordings for each of at least two classes.")
-    tenth = check_whole("images", images, 10, _MAX_SYMBOLS // len(groups) // header.frame_length) // 10
+    header = Header(tuple(labels or found), frame_length, "symbols")
+    if strangers := [label for label in found if label not in header.labels]:
+        raise AmcError(f"the model does not know {', '.join(strangers)}. Its classes are {', '.join(header.labels)}.")
+    tenth = -(-check_whole("images", images, 10, _MAX_SYMBOLS // len(groups) // header.frame_length) // 10)
     parts = {group: _split(recordings, header.frame_length) for group, recordings in groups.items()}
     names = np.array([condition for condition, _ in groups])
     for name, numbers in (("learn", (0, 1)), ("test", (2,))):
         with DatasetWriter(Path(folder, name), header) as writer:
             for number in numbers:
                 for condition, ((_, label), spans) in enumerate(parts.items()):
-                    frames = _frames(spans[number], tenth * _TENTHS[number], header.frame_length)
-                    labels, conditions = np.full((2, len(frames)), [[header.labels.index(label)], [condition]])
-                    writer.add(symbol_batch(frames, labels, len(header.labels), names[conditions]))
+                    frames = _frames(spans[number], tenth * _TENTHS[number], header.frame_length, name == "learn")
+                    classes, conditions = np.full((2, len(frames)), [[header.labels.index(label)], [condition]])
+                    writer.add(symbol_batch(frames, classes, len(header.labels), names[conditions]))
     return load_dataset(Path(folder, "learn")), load_dataset(Path(folder, "test"))
 
 
@@ -69,7 +76,9 @@ def _entries(folder: Path) -> list[Path]:
     return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))), key=naturally)
 
 
-def _recordings(root: Path, datatype: str | None) -> dict[tuple[str, str], list[Recording]]:
+def _recordings(
+    root: Path, datatype: str | None, passed_over: Callable[[Path], Any]
+) -> dict[tuple[str, str], list[Recording]]:
     """By condition and class."""
     if not root.is_dir():
         raise AmcError(f"{root} is not a folder.")
@@ -80,22 +89,30 @@ def _recordings(root: Path, datatype: str | None) -> dict[tuple[str, str], list[
         raise AmcError(f"{deep} holds folders and {shallow} none. Use DIR/class/ or DIR/condition/class/ throughout.")
     groups: defaultdict[tuple[str, str], list[Recording]] = defaultdict(list)
     for top in tops:
-        if inner[top] and (strays := _files(top)):
+        if inner[top] and (strays := list(filter(_is_recording, _entries(top)))):
             raise AmcError(f"{strays[0]} is not in the folder of a class.")
         for folder in inner[top] or [top]:
             if deeper := [path for path in _entries(folder) if path.is_dir()]:
                 raise AmcError(f"{deeper[0]} is deeper than DIR/condition/class/.")
-            if not (files := _files(folder)):
-                raise AmcError(f"{folder} holds no recording.")
+            if not (files := list(filter(_is_recording, _entries(folder)))):
+                raise AmcError(f"{folder} holds no recording: SigMF, WAV, .npy, or raw such as .cf32 or .bin.")
+            for other in _entries(folder):
+                if not _is_recording(other) and other.suffix.lower() != ".sigmf-meta":
+                    passed_over(other)
             label = folder.name
             with suppress(AmcError):  # Any other name is a class of the user's own.
                 label = canonical_label(label)
-            groups[top.name if inner[top] else "", label] += [open_recording(path, datatype) for path in files]
+            groups[top.name if inner[top] else "", label] += [
+                open_recording(path, None if path.suffix.lower() in SELF_DESCRIBING else datatype) for path in files
+            ]
     return groups
 
 
-def _files(folder: Path) -> list[Path]:
-    return [path for path in _entries(folder) if path.is_file() and path.suffix.lower() not in _NOT_RECORDINGS]
+def _is_recording(path: Path) -> bool:
+    ending = path.suffix.lower()
+    if ending == ".sigmf-meta" or path.name.lower() in ("readme", "notes", "license"):
+        return False
+    return path.is_file() and ending in (*SELF_DESCRIBING, *DATATYPES, *_UNTYPED)
 
 
 def _split(recordings: list[Recording], frame_length: int) -> list[list[_Span]]:
@@ -114,20 +131,22 @@ def _split(recordings: list[Recording], frame_length: int) -> list[list[_Span]]:
     ]
 
 
-def _frames(spans: list[_Span], count: int, length: int) -> np.ndarray:
-    """Evenly spaced, and overlapping if the spans are short. Copies replace frames of NaN or silence."""
-    edges = np.cumsum([0, *(span.end - span.start - length + 1 for span in spans)])
-    places = np.linspace(0, edges[-1] - 1, count).astype(int)
+def _frames(spans: list[_Span], count: int, length: int, learning: bool) -> np.ndarray:
+    """Evenly spaced, without those of NaN or silence. Frames to learn overlap and repeat if there are too few."""
+    # Frames to test do neither, so that their number says how far to trust a score.
+    step = 1 if learning else length
+    edges = np.cumsum([0, *((span.end - span.start - length) // step + 1 for span in spans)])
+    places = np.linspace(0, edges[-1] - 1, count if learning else min(count, edges[-1])).astype(int)
     numbers = np.searchsorted(edges, places, "right") - 1
-    starts = places - edges[numbers]
+    starts = (places - edges[numbers]) * step
     frames = np.array(
         [
             spans[n].recording.read(spans[n].start + start, length)
             for n, start in zip(numbers, starts.tolist(), strict=True)
         ]
     )
-    usable = usable_frames(frames, least_symbols=length // 2)
+    usable = usable_images(frames)
     if usable.mean() < 0.5:
         recording, start, end = spans[numbers[usable.argmin()]]
         raise AmcError(f"{recording.path} is mostly NaN, silent or constant from symbol {start:,} to {end:,}.")
-    return np.resize(frames[usable], frames.shape)
+    return np.resize(frames[usable], frames.shape) if learning else frames[usable]

@@ -13,7 +13,6 @@ from gr_amcdistill.errors import AmcError, check_whole
 from gr_amcdistill.inference.classifier import Classifier
 
 Data = str | os.PathLike[str] | Dataset | None
-_DEFAULT_SCENARIOS = {"samples": "awgn", "symbols": "symbols"}
 _BATCH_FRAMES = 512
 
 
@@ -26,7 +25,15 @@ class Trial:
         if isinstance(data, Dataset):
             self.header, self.source = data.header, {"dataset": str(data.folder)}
             return
-        own = {"scenario": _DEFAULT_SCENARIOS[classifier.info.input_kind]} | classifier.info.recipe.get("data", {})
+        own = {"scenario": "awgn"} | classifier.info.recipe.get("data", {})
+        if (
+            data is None
+            and "scenario" not in classifier.info.recipe.get("data", {})
+            and classifier.info.input_kind == "symbols"
+        ):
+            raise AmcError(
+                f"no scenario made the symbols that {classifier.path.name} learned. Name a --dataset or a --scenario."
+            )
         self._scenario = scenario_of(own) if data is None else find_scenario(data)
         self.header = self._scenario.header(self.seed)
         self.source = self.header.source

@@ -11,7 +11,7 @@ from gr_amcdistill.errors import AmcError
 from gr_amcdistill.inference.lookup import Lookup, read_lookup
 from gr_amcdistill.inference.model_file import read_info
 from gr_amcdistill.inference.runtime import open_session
-from gr_amcdistill.inference.usable import MIN_SYMBOLS, usable_frames
+from gr_amcdistill.inference.usable import usable_images, usable_samples, usable_symbols
 from gr_amcdistill.likelihood import softmax
 from gr_amcdistill.models import find_model
 from gr_amcdistill.signals.labels import candidates
@@ -40,11 +40,8 @@ class Classifier:
             ) from None
         self.info = read_info(self._session.get_modelmeta().custom_metadata_map, self.path)
         self.labels, self.frame_length = list(self.info.labels), self.info.frame_length
-        self.least_symbols = None  # that are not padding, in a frame that gets a label
-        if self.info.input_kind == "symbols":
-            self.least_symbols = (
-                self.frame_length // 2 if self.info.synchronised else min(MIN_SYMBOLS, self.frame_length)
-            )
+        of_symbols = usable_images if self.info.synchronised else usable_symbols
+        self._usable = of_symbols if self.info.input_kind == "symbols" else usable_samples
         self._check_graph()
         self._lookup = self._proven_lookup()
         self.set_classes(classes)
@@ -64,7 +61,7 @@ class Classifier:
         for start in range(0, len(samples), size):
             rows = slice(start, start + size)
             logits[rows] = (self._lookup or self._run_graph)(samples[rows])
-            logits[rows][~usable_frames(samples[rows], self.least_symbols)] = np.nan
+            logits[rows][~self._usable(samples[rows])] = np.nan
         unusable = ~np.isfinite(np.einsum("nk->n", logits))
         logits[:, self._excluded] = -np.inf
         logits[unusable] = np.nan

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from gr_amcdistill.inference.usable import usable_frames
+from gr_amcdistill.inference.usable import usable_images, usable_symbols
 from gr_amcdistill.receiver.evidence import SymbolModel
 from gr_amcdistill.receiver.search import Sighting, find_signal
 from gr_amcdistill.receiver.stretch import squared
@@ -78,11 +78,11 @@ class Receiver:
             return find_signal(usable, self._start, self._model, self._tracks[-1].last.band if self._tracks else None)
         symbols = usable[usable != 0]
         length = self._model.frame_length
-        if len(symbols) < MIN_FRAME or not usable_frames(symbols[None], MIN_FRAME).all():
+        if len(symbols) < MIN_FRAME or not usable_symbols(symbols[None]).all():
             return []
         if self._model.synchronised:
             whole = usable[: len(usable) // length * length].reshape(-1, length)
-            frames = list(whole[usable_frames(whole, length // 2)])
+            frames = list(whole[usable_images(whole)])
         else:
             edges = np.array(frame_edges(len(symbols), length), int)
             frames = [steady_symbols(symbols[first:last]) for first, last in edges]

@@ -12,6 +12,7 @@ from gr_amcdistill.recordings.sigmf import open_sigmf
 from gr_amcdistill.recordings.wav import open_wav
 
 _OPENERS = {".sigmf-meta": open_sigmf, ".sigmf-data": open_sigmf, ".wav": open_wav, ".npy": open_npy}
+SELF_DESCRIBING = tuple(_OPENERS)  # endings of files that need no datatype
 
 
 def open_recording(

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gr_amcdistill.errors import AmcError, check_number
+from gr_amcdistill.errors import AmcError, check_choice, check_number
 from gr_amcdistill.signals.cap import CapDemodulator, CapModulator, Windows
 from gr_amcdistill.signals.transmitter import Transmitter
-from gr_amcdistill.signals.underwater import UnderwaterChannel, UnderwaterSettings
+from gr_amcdistill.signals.underwater import WATER, UnderwaterChannel, UnderwaterSettings
 
 _SAMPLE_REACH, _SYMBOL_REACH = 10, 5  # taps either way
 # Every product of two or three among a sample and its two neighbours.
@@ -61,10 +61,11 @@ class CapReceiver:
     """The photodiode's samples to symbols. Symbol k is the one that was sent as k.
 
     Both equalisers learn from known symbols at `training_mv`, and are then frozen. So the symbols have unit power
-    at that drive, and follow it elsewhere. `water` is the `UnderwaterSettings` of the link that trains them.
+    at that drive, and follow it elsewhere. `water` has the `WATER` settings of the link that trains them.
     """
 
     def __init__(self, training_mv: float = 900, **water: Any) -> None:
+        water = {check_choice("setting of the receiver", key, WATER): value for key, value in water.items()}
         settings = UnderwaterSettings(check_number("training_mv", training_mv, 100, 1200), seed=_TRAINING_SEED, **water)
         self._gain, self._volterra, self._taps = _trained(tuple(vars(settings).items()))
         self._samples = Windows(_SAMPLE_REACH, _SAMPLE_REACH, np.float32)

@@ -14,6 +14,7 @@ from gr_amcdistill.signals.transmitter import MAX_FRAME_LENGTH
 
 VOLTAGES_MV = tuple(range(100, 1300, 100))
 SYMBOLS_PER_FRAME = 128
+WATER = ("distance_m", "attenuation_per_m", "scintillation", "noise_mv")  # the settings that a receiver trains through
 
 _PEAK_TO_PEAK = 5.0  # of the drive, over its root mean square
 _SATURATION_V, _TURN_OFF_V, _DROOP = 0.4, -0.3, 0.15
@@ -107,6 +108,8 @@ class UnderwaterChannel:
 
         pole = np.exp(-2 * np.pi * led_bandwidth(voltage_mv) / SAMPLES_PER_SYMBOL)
         steady = led_light(samples * np.float32(voltage_mv / 1000 / _PEAK_TO_PEAK))
+        broken = np.isnan(steady)  # In the filter's memory, one NaN would last for ever.
+        steady[broken] = 0
         light, _ = lfilter([1 - pole], [1, -pole], steady, zi=[pole * self._last_light])
-        self._last_light = light[-1] if np.isfinite(light[-1]) else 0.0
+        self._last_light, light[broken] = light[-1], np.nan
         return light

@@ -28,9 +28,12 @@ def load_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
     if version != FORMAT_VERSION:
         raise AmcError(f"{path} has checkpoint format {version}, and this release reads {FORMAT_VERSION}.")
     for name, value in settings.items():
-        if saved.get(name) != value:
+        if (old := saved.get(name)) != value:
+            while isinstance(old, dict) and isinstance(value, dict) and old.keys() == value.keys():
+                key = next(key for key in value if old[key] != value[key])
+                name, old, value = f"{name} {key}", old[key], value[key]
             raise AmcError(
-                f"{path} is from a run with {name} {saved.get(name)}, and this one has {value}. "
+                f"{path} is from a run with {name} {old}, and this one has {value}. "
                 "Repeat that run's settings, or move the checkpoint away to start afresh."
             )
     return state

@@ -83,7 +83,9 @@ def built(network: Network, options: dict[str, Any], dataset: Dataset) -> tuple[
 
 def check_fit(module: nn.Module, dataset: Dataset) -> None:
     if isinstance(module, Model) and module.info.labels != dataset.labels:
-        raise AmcError("the model's labels are not those of the dataset.")
+        raise AmcError(
+            f"the model's labels are {', '.join(module.info.labels)}, and the dataset's {', '.join(dataset.labels)}."
+        )
     need = f"the network must turn frames [N, {dataset.frame_length}, 2] into logits [N, {len(dataset.labels)}]"
     try:
         shape = copy.deepcopy(module).cpu().eval()(torch.ones(2, dataset.frame_length, 2)).shape

@@ -24,6 +24,7 @@ from gr_amcdistill.training.examples import Attack, as_pairs
 from gr_amcdistill.training.losses import Loss, Method
 from gr_amcdistill.training.model import Model
 from gr_amcdistill.training.networks import NETWORKS, default_network
+from gr_amcdistill.training.networks.histogram import PolarHistogram
 from gr_amcdistill.training.networks.student import Student
 from gr_amcdistill.training.presets import PRESETS
 from gr_amcdistill.training.run import Epoch, Run
@@ -113,12 +114,13 @@ def train(
         best = run.finish(path, progress, report)
 
     source = dataset.header.source
+    of_one_link = dataset.conditions is not None and not isinstance(module, PolarHistogram)
     recipe = {"version": __version__, "data": {**source, "frames": len(dataset)}, **settings}
     info = ModelInfo(
         dataset.labels,
         dataset.frame_length,
         dataset.header.input_kind,
-        synchronised=dataset.header.input_kind == "samples" or getattr(module, "needs_phase", False),
+        synchronised=dataset.header.input_kind == "samples" or of_one_link,
         preprocessing=getattr(module, "preprocessing", "none"),
         network=recipe.pop("network"),
         recipe=recipe | {"best_epoch": best.number, "validation_accuracy": best.validation_accuracy},

@@ -22,7 +22,7 @@ class Student(nn.Module):
     """
 
     learning_rate, batch_size = 3e-3, 32
-    preprocessing, needs_phase = "unit_power", True
+    preprocessing = "unit_power"
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ class Teacher(nn.Module):
     """Options are those of `Image`."""
 
     learning_rate, batch_size = 1e-3, 32
-    preprocessing, needs_phase = "unit_power", True
+    preprocessing = "unit_power"
 
     def __init__(self, labels: Sequence[str], frame_length: int, **image: Any) -> None:
         super().__init__()
