@@ -31,6 +31,14 @@ def in_flowgraph(model: str | Path, frames: np.ndarray, messages: bool) -> float
     return seconds / delivered
 
 
+def source_alone(frames: np.ndarray) -> float:
+    graph = gr.top_block()
+    graph.connect(
+        stock.vector_source_c(frames.ravel(), True), stock.head(8, _REPEATS * frames.size), stock.null_sink(8)
+    )
+    return best_seconds(graph.run, runs=1) / _REPEATS / _FRAMES
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         dataset = amc.capture(Path(folder, "data"), "uvlc", _FRAMES, seed=7)
@@ -39,6 +47,10 @@ def main() -> None:
         dense = partial(DenseStudent(student.network).logits, frames[:1024])
         baseline = min(best_seconds(partial(dense, size)) for size in (1, 4, 8, 16, 32, 64)) / 1024
         report("Image and dense student, plain ONNX Runtime", f"{baseline * 1e6:.1f} µs a frame")
+        report(
+            "The flowgraphs below, without our block",
+            f"{min(source_alone(frames) for _ in range(3)) * 1e6:.1f} µs a frame",
+        )
         for name, model in (("the paper's student", path), ("uvlc", "uvlc")):
             predict = best_seconds(partial(amc.Classifier(model).predict, frames), runs=9) / _FRAMES
             stream, messages = (min(in_flowgraph(model, frames, each) for _ in range(3)) for each in (False, True))

@@ -49,7 +49,7 @@ inline void sum_experts(const LookupJob& job, float* logits) {
     for (Index e = 0; e < job.experts; ++e) {
         for (Index k = 0; k < job.classes; ++k) sums[e * job.classes + k] -= logits[k];
     }
-    for (Index n = 0; n < job.width; n += kLanes) {
+    for (Index n = 0; n < job.experts * job.classes; n += kLanes) {
         // The floor keeps clear of subnormal numbers, which are slow.
         const Floats behind = xsimd::max(Floats::load_unaligned(sums + n), Floats(-60.f));
         xsimd::exp(behind).store_unaligned(sums + n);
@@ -63,21 +63,24 @@ inline void sum_experts(const LookupJob& job, float* logits) {
     for (Index k = 0; k < job.classes; ++k) logits[k] += sums[k];
 }
 
-inline void lookup(const LookupJob& job, float* logits) {
-    const Index count = inking_cells(job);
-    for (Index n = 0; n < job.width; n += kLanes) {
-        const auto row = [&](Index t) {
-            return Floats::load_unaligned(job.table + job.cells[t] * job.width + n);
-        };
-        // Four sums, so that no addition waits for the one before.
-        Floats a = Floats::load_unaligned(job.bias + n), b(0.f), c(0.f), d(0.f);
-        Index t = 0;
-        for (; t + 4 <= count; t += 4) {
-            a += row(t), b += row(t + 1), c += row(t + 2), d += row(t + 3);
-        }
-        for (; t < count; ++t) a += row(t);
-        ((a + b) + (c + d)).store_unaligned(job.sums + n);
+// The sums of `Vectors` vectors of each row, from column `first`.
+template <Index Vectors>
+inline void sum_rows(const LookupJob& job, Index count, Index first) {
+    Floats sums[Vectors];
+    for (Index v = 0; v < Vectors; ++v)
+        sums[v] = Floats::load_unaligned(job.bias + first + v * kLanes);
+    for (Index t = 0; t < count; ++t) {
+        const float* row = job.table + job.cells[t] * job.width + first;
+        for (Index v = 0; v < Vectors; ++v) sums[v] += Floats::load_unaligned(row + v * kLanes);
     }
+    for (Index v = 0; v < Vectors; ++v) sums[v].store_unaligned(job.sums + first + v * kLanes);
+}
+
+inline void lookup(const LookupJob& job, float* logits) {
+    const Index count = inking_cells(job), used = job.experts * job.classes;
+    Index n = 0;
+    for (; n + 4 * kLanes <= used; n += 4 * kLanes) sum_rows<4>(job, count, n);
+    for (; n < used; n += kLanes) sum_rows<1>(job, count, n);
     sum_experts(job, logits);
 }
 

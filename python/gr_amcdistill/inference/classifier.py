@@ -18,7 +18,7 @@ from gr_amcdistill.signals.labels import candidates
 
 MAX_MODEL_BYTES = 2**30
 _BATCH_SAMPLES = 2**15  # small enough that a layer's output stays in the processor's cache
-_LOOKUP_SAMPLES = 2**17
+_LOOKUP_SAMPLES = 2**16
 
 
 class Classifier:
