@@ -11,7 +11,7 @@
 namespace amc {
 
 extern const Kernels KERNEL_TABLE;
-const Kernels KERNEL_TABLE = {likelihood,  filter,    fade,           add_noise,
-                              add_pattern, wave_sums, wave_gradients, lookup};
+const Kernels KERNEL_TABLE = {likelihood, filter,         fade,   add_noise, add_pattern,
+                              wave_sums,  wave_gradients, lookup, crowding};
 
 }  // namespace amc

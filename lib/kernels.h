@@ -118,6 +118,7 @@ struct Kernels {
     // Of the weighted sums. It writes `of_places`, and adds to `of_waves`.
     void (*wave_gradients)(const WaveJob&, const float* weights, float* of_places, float* of_waves);
     void (*lookup)(const LookupJob&, float* logits);
+    float (*crowding)(const Sample* frame, Index count, float near);
 };
 
 // The likelihood in double precision, for values whose squares leave the range of a float.

@@ -6,14 +6,47 @@
 namespace amc {
 namespace {
 
-// Writes each symbol's cell, as training/networks/image.py finds it. Returns how many add ink.
-inline Index inking_cells(const LookupJob& job) {
+inline float energy(const Sample* frame, Index count) {
     Floats energies(0.f);
-    for (Index t = 0; t < job.count; t += kLanes) {
-        const Samples symbols = load_lanes(job.symbols + t, 0, std::min(kLanes, job.count - t));
+    for (Index t = 0; t < count; t += kLanes) {
+        const Samples symbols = load_lanes(frame + t, 0, std::min(kLanes, count - t));
         energies += symbols.real() * symbols.real() + symbols.imag() * symbols.imag();
     }
-    const Floats scale(job.gain / (std::sqrt(total(energies)) + 1e-30f));
+    return total(energies);
+}
+
+// The largest share of a frame that is within `near`, at unit power, of one of a few of its
+// symbols. A crowd of most of them all but surely holds one of those. NaN if it is silent or not
+// finite.
+inline float crowding(const Sample* frame, Index count, float near) {
+    constexpr Index kProbes = 7;
+    const float power = energy(frame, count) / count;
+    if (!(power > 0 && power < INFINITY)) return NAN;
+    const Floats limit(near * near * power), one(1.f), zero(0.f);
+    Sample probes[kProbes];
+    Floats crowds[kProbes];
+    for (Index p = 0; p < kProbes; ++p) {
+        probes[p] = frame[(2 * p + 1) * count / (2 * kProbes)];
+        crowds[p] = zero;
+    }
+    for (Index t = 0; t < count; t += kLanes) {
+        const Samples symbols = load_lanes(frame + t, 0, std::min(kLanes, count - t));
+        const Floats present =
+            xsimd::select(lane_numbers() < Floats(static_cast<float>(count - t)), one, zero);
+        for (Index p = 0; p < kProbes; ++p) {
+            const Floats i = symbols.real() - Floats(probes[p].real()),
+                         q = symbols.imag() - Floats(probes[p].imag());
+            crowds[p] += xsimd::select(xsimd::fma(i, i, q * q) < limit, present, zero);
+        }
+    }
+    float most = 0;
+    for (const Floats& crowd : crowds) most = std::max(most, total(crowd));
+    return most / count;
+}
+
+// Writes each symbol's cell, as training/networks/image.py finds it. Returns how many add ink.
+inline Index inking_cells(const LookupJob& job) {
+    const Floats scale(job.gain / (std::sqrt(energy(job.symbols, job.count)) + 1e-30f));
     const Floats middle(job.side / 2.f), last(job.side - 1.f), zero(0.f);
     const auto across = [&](const Floats& values) {
         const Floats place = values * scale + middle;  // NaN fails the comparison, and becomes 0

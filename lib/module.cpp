@@ -222,6 +222,19 @@ Array<float> lookup(const Array<Sample>& frames, const Array<float>& rows, float
     return logits;
 }
 
+Array<float> crowding(const Array<Sample>& frames, float near) {
+    require(frames.ndim() == 2, "frames must have two dimensions");
+    const Index count = frames.shape(1);
+    Array<float> shares(frames.shape(0));
+    {
+        py::gil_scoped_release unlocked;
+        for (Index f = 0; f < frames.shape(0); ++f) {
+            shares.mutable_data()[f] = kernels().crowding(frames.data() + f * count, count, near);
+        }
+    }
+    return shares;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
@@ -240,6 +253,7 @@ PYBIND11_MODULE(_native, module) {
     module.def("wave_sums", &wave_sums);
     module.def("wave_gradients", &wave_gradients);
     module.def("lookup", &lookup);
+    module.def("crowding", &crowding);
     module.def("instruction_sets", &instruction_sets);
     module.def("use_instruction_set", &use_instruction_set);
 }

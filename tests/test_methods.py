@@ -70,7 +70,7 @@ def test_adversarial_labels_count_the_perturbation_as_noise(attacked):
     kept = (found.argmax(1) == attacked.labels).float().mean()
     assert METHODS["AT_LNR"].loss(logits, attacked) == pytest.approx(kept * np.log(20))
     assert METHODS["AT_ML"].loss(found.clamp(min=1e-30).log(), attacked) == pytest.approx(
-        special.entr(found).sum(1).mean()
+        special.entr(found.numpy()).sum(1).mean()
     )
 
 

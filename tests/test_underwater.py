@@ -8,6 +8,7 @@ from scipy import signal
 import gr_amcdistill as amc
 from flowgraphs import results, run, source, tag, tag_values
 from gr_amcdistill import blocks
+from gr_amcdistill.inference.usable import usable_images
 from gr_amcdistill.signals.cap import CapDemodulator, pulses
 from gr_amcdistill.signals.cap_receiver import least_mean_squares
 from gr_amcdistill.signals.underwater import led_bandwidth
@@ -134,6 +135,14 @@ def test_a_stuck_link_gets_no_label_whatever_glitches_in_it(start, count, level)
     frame = np.full(128, level, np.complex64)
     frame[start : start + count] = 6 * noise(128)[start : start + count]
     assert np.isnan(amc.Classifier("uvlc").predict(frame)).all()
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("length", [16, 37, 128, 1001])
+def test_only_frames_that_are_mostly_one_point_are_refused(length):
+    places = np.random.default_rng(length).permutation(length)
+    frames = [np.where(places < share * length, point, 3 * noise(length)) for share in (0.5, 0.8) for point in (0, 1j)]
+    assert usable_images(np.array(frames, np.complex64)).tolist() == [True, True, False, False]
 
 
 def test_a_dark_photodiode_gets_no_label_and_nan_spoils_only_its_own_frame():
