@@ -6,21 +6,12 @@
 namespace amc {
 namespace {
 
-inline float energy(const Sample* frame, Index count) {
-    Floats energies(0.f);
-    for (Index t = 0; t < count; t += kLanes) {
-        const Samples symbols = load_lanes(frame + t, 0, std::min(kLanes, count - t));
-        energies += symbols.real() * symbols.real() + symbols.imag() * symbols.imag();
-    }
-    return total(energies);
-}
-
 // The largest share of a frame that is within `near`, at unit power, of one of a few of its
 // symbols. A crowd of most of them all but surely holds one of those. NaN if it is silent or not
 // finite.
 inline float crowding(const Sample* frame, Index count, float near) {
     constexpr Index kProbes = 7;
-    const float power = energy(frame, count) / count;
+    const float power = mean_power(frame, count);
     if (!(power > 0 && power < INFINITY)) return NAN;
     const Floats limit(near * near * power), one(1.f), zero(0.f);
     Sample probes[kProbes];
@@ -46,7 +37,8 @@ inline float crowding(const Sample* frame, Index count, float near) {
 
 // Writes each symbol's cell, as training/networks/image.py finds it. Returns how many add ink.
 inline Index inking_cells(const LookupJob& job) {
-    const Floats scale(job.gain / (std::sqrt(energy(job.symbols, job.count)) + 1e-30f));
+    const float energy = mean_power(job.symbols, job.count) * job.count;
+    const Floats scale(job.gain / (std::sqrt(energy) + 1e-30f));
     const Floats middle(job.side / 2.f), last(job.side - 1.f), zero(0.f);
     const auto across = [&](const Floats& values) {
         const Floats place = values * scale + middle;  // NaN fails the comparison, and becomes 0

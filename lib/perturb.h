@@ -6,25 +6,11 @@
 namespace amc {
 namespace {
 
-inline float mean_power(const float* values, Index count) {
-    Floats even(0.f), odd(0.f);
-    Index n = 0;
-    for (; n + 2 * kLanes <= 2 * count; n += 2 * kLanes) {
-        const Floats a = Floats::load_unaligned(values + n);
-        const Floats b = Floats::load_unaligned(values + n + kLanes);
-        even = xsimd::fma(a, a, even);
-        odd = xsimd::fma(b, b, odd);
-    }
-    float energy = total(even + odd);
-    for (; n < 2 * count; ++n) energy += values[n] * values[n];
-    return energy / count;
-}
-
 inline float add_pattern(const PatternJob& job) {
     const float* input = reinterpret_cast<const float*>(job.input);
     const float* pattern = reinterpret_cast<const float*>(job.pattern);
     float* output = reinterpret_cast<float*>(job.output);
-    const float measured = mean_power(input, job.count);
+    const float measured = mean_power(job.input, job.count);
     const float power = std::isnan(job.power) ? measured : job.power;
     if (!(measured > 0 && power > 0) || std::isinf(measured + power)) {
         std::copy(job.input, job.input + job.count, job.output);

@@ -36,6 +36,21 @@ inline float total(const Floats& values) {
 #endif
 }
 
+inline float mean_power(const Sample* samples, Index count) {
+    const float* values = reinterpret_cast<const float*>(samples);
+    Floats even(0.f), odd(0.f);
+    Index n = 0;
+    for (; n + 2 * kLanes <= 2 * count; n += 2 * kLanes) {
+        const Floats a = Floats::load_unaligned(values + n);
+        const Floats b = Floats::load_unaligned(values + n + kLanes);
+        even = xsimd::fma(a, a, even);
+        odd = xsimd::fma(b, b, odd);
+    }
+    float energy = total(even + odd);
+    for (; n < 2 * count; ++n) energy += values[n] * values[n];
+    return energy / count;
+}
+
 // Lanes [first, last) come from memory, where `samples[0]` is lane `first`; the rest are zero.
 inline Samples load_lanes(const Sample* samples, Index first, Index last) {
     if (last - first == kLanes) return Samples::load_unaligned(samples);

@@ -35,9 +35,9 @@ def read_lookup(metadata: Mapping[str, str]) -> Lookup | None:
     fields = json.loads(metadata[_METADATA_KEY])
     stored = Lookup(**fields)
     rows = np.frombuffer(base64.b64decode(fields["rows"]), "<f4").reshape(-1, stored.experts * stored.classes)
-    padded = np.pad(rows, ((0, 0), (0, -rows.shape[1] % _native.ROW_MULTIPLE)))
-    # A row that starts on a cache line is read in fewer.
-    room = np.empty(padded.size + 16, np.float32)
-    aligned = room[-room.ctypes.data % 64 // 4 :][: padded.size].reshape(padded.shape)
-    aligned[:] = padded
+    width = rows.shape[1] + -rows.shape[1] % _native.ROW_MULTIPLE
+    # A row that starts on a cache line spans fewer of them.
+    room = np.zeros(len(rows) * width + 16, np.float32)
+    aligned = room[-room.ctypes.data % 64 // 4 :][: len(rows) * width].reshape(-1, width)
+    aligned[:, : rows.shape[1]] = rows
     return stored._replace(rows=aligned)
