@@ -7,8 +7,8 @@ from gnuradio import gr
 
 from gr_amcdistill.blocks.base import RESULTS, Block, Buffers, complex_ports
 from gr_amcdistill.blocks.tags import between_breaks
-from gr_amcdistill.receiver.evidence import SymbolModel
 from gr_amcdistill.receiver.feed import Feed
+from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.stream import Receiver
 from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings.recording import check_sample_rate
@@ -17,7 +17,7 @@ _ENDED = pmt.intern("ended")
 
 
 class signal_classifier(gr.hier_block2):
-    """The blind path: finds the strongest linear signal, and publishes what `amc.classify` would on `results`.
+    """The blind path: finds every signal, and publishes what `amc.classify` would on `results`.
 
     Each dictionary also has the signal's `id`, and `final`. Only `realtime=True` may skip samples.
     """
@@ -33,7 +33,7 @@ class signal_classifier(gr.hier_block2):
         super().__init__(
             "amcdistill_signal_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
         )
-        self._model, self._outlet = SymbolModel(model, classes), _Outlet()
+        self._model, self._outlet = Judges(model, classes), _Outlet()
         self._feed = Feed(Receiver(self._model, check_sample_rate(sample_rate)), self._outlet.publish, realtime)
         self._inlet = _Inlet(self._feed, self._outlet)
         self.message_port_register_hier_out("results")

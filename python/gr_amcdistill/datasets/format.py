@@ -46,6 +46,11 @@ class Header:
             self.part = Part(*(check_whole("each number of a part", number) for number in self.part))
 
     @property
+    def extracted(self) -> bool:
+        """Whether the blind receiver made the frames, so that a model of them needs no synchronised stream."""
+        return self.source.get("extracted") is True
+
+    @property
     def shard_frames(self) -> int:
         return max(1, _SHARD_SAMPLES // self.frame_length)
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from gr_amcdistill.datasets.format import Batch, Header
 from gr_amcdistill.datasets.labeller import Labeller
 from gr_amcdistill.datasets.light_scenario import LightScenario
+from gr_amcdistill.datasets.live_scenario import LiveScenario
 from gr_amcdistill.datasets.scenario_file import ENDINGS, link_settings, read_table
 from gr_amcdistill.datasets.symbol_scenario import SymbolScenario
 from gr_amcdistill.errors import AmcError, check_choice
@@ -67,6 +68,7 @@ SCENARIOS: dict[str, Scenario] = {
     "awgn-psk": replace(_AWGN, name="awgn-psk", transmitter={"modulations": "paper-psk"}),
     "varied": replace(_AWGN, name="varied", transmitter=_AWGN.transmitter | _PULSES),
     "fading": replace(_AWGN, name="fading", channel=_AWGN.channel | _FADES),
+    "live": LiveScenario(),
     "symbols": SymbolScenario(),
     "uvlc": LightScenario.changed("uvlc", {}, {}, None),
 }

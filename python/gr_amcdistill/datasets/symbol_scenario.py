@@ -21,11 +21,12 @@ from gr_amcdistill.signals.others import OTHERS, frequency_keyed, shaped
 from gr_amcdistill.signals.payloads import Payload, varied_payload, varied_points
 
 # How often each class is drawn, and so the model's prior. PSK past 16 points cannot be told from a ring.
-_SHARES = {
+LINEAR_SHARES = {
     "BPSK": 2.2, "QPSK": 2.2, "8PSK": 1.4, "16PSK": 0.6, "PAM4": 1, "8QAM-CIR": 0.4, "8QAM-DIA": 0.4,
     "16QAM": 1.4, "32QAM": 1.2, "64QAM": 1.3, "128QAM": 1.2, "256QAM": 1.3,
-    "16APSK": 1.2, "32APSK": 1.2, "64APSK": 0.4, "128APSK": 0.3, "256APSK": 0.3, UNKNOWN: 4,
+    "16APSK": 1.2, "32APSK": 1.2, "64APSK": 0.4, "128APSK": 0.3, "256APSK": 0.3,
 }  # fmt: skip
+_SHARES = LINEAR_SHARES | {UNKNOWN: 4}
 _LABELS = tuple(_SHARES)
 _PRIOR = np.array(list(_SHARES.values())) / sum(_SHARES.values())
 _FRAME_LENGTH = 4096
@@ -93,7 +94,7 @@ def _attempt(label: int, rng: np.random.Generator) -> _Example | None:
         # A real-valued file of a real signal: baseband, or a demodulator's soft symbols.
         received = ((interrupted(sent, rng) if rng.random() < 0.2 else sent) + noise).real.astype(np.complex64)
     elif rng.random() < 0.06:
-        received = clipped(received, rng)
+        received = clipped(received, rng, rng.uniform(1, 2))
 
     if bare:
         symbols = steady_symbols(received)
@@ -111,12 +112,12 @@ def _attempt(label: int, rng: np.random.Generator) -> _Example | None:
 
     posterior = np.eye(len(_LABELS))[label]
     if payload and payload.random.any():
-        posterior[:-1] = _twin_posterior(payload, noise, snr_db, label, points)
+        posterior[:-1] = twin_posterior(payload, noise, 10 ** (-snr_db / 10), _LABELS[label], points, _PRIOR[:-1])
     return _Example(as_frame(symbols, _FRAME_LENGTH), label, posterior, (snr_db, len(symbols), spacing, rolloff))
 
 
-def _twin_posterior(payload: Payload, noise: np.ndarray, snr_db: float, label: int, points: np.ndarray) -> np.ndarray:
+def twin_posterior(payload: Payload, noise: np.ndarray, variance: float, label: str, points: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """The likelihood's label for the same symbols in the same noise, with no other impairment."""
-    classes = [points if number == label else name for number, name in enumerate(_LABELS[:-1])]
+    classes = [points if name == label else name for name in LINEAR_SHARES]
     twin = (payload.symbols + noise)[payload.random]
-    return softmax(log_likelihoods(twin, 10 ** (-snr_db / 10), classes)[0] + np.log(_PRIOR[:-1]))
+    return softmax(log_likelihoods(twin, variance, classes)[0] + np.log(prior))

@@ -15,7 +15,7 @@ from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.progress import Progress, silent
 from gr_amcdistill.signals.power import DEFAULT_SPR_DB, check_spr
 
-DEFAULT_FRAMES, SLOW_FRAMES = 26_000, 2_000  # Each frame of scenario `symbols` passes through the whole receiver.
+DEFAULT_FRAMES, SLOW_FRAMES = 26_000, 2_000  # Each frame of `symbols` and `live` passes through the receiver.
 ATTACKED_FRAMES, SWEPT_FRAMES = 5_000, 1_000
 
 
@@ -37,7 +37,7 @@ class Evaluation:
         self.trial = trial = Trial(self.classifier, data, seed)
         self._columns = trial.columns(self.classifier)
         usual = ATTACKED_FRAMES if attack else len(trial.dataset or ()) or DEFAULT_FRAMES
-        usual = SLOW_FRAMES if trial.source.get("scenario") == "symbols" else usual
+        usual = SLOW_FRAMES if trial.source.get("scenario") in ("symbols", "live") else usual
         self.frames = usual if frames is None else check_whole("frames", frames, 1)
         self.frames = min(self.frames, len(trial.dataset or ()) or self.frames)
         if attack is None and spr_db is not None:
@@ -56,7 +56,8 @@ class Evaluation:
     def run(self, progress: Progress = silent) -> dict[str, Any]:
         classifier, trial = self.classifier, self.trial
         built_in = "scenario" in trial.header.source and "table" not in trial.header.source
-        scores = Scores(classifier.labels, self._columns, trial.header.input_kind == "samples", short_echoes=built_in)
+        has_ceiling = trial.header.input_kind == "samples" and not trial.header.extracted
+        scores = Scores(classifier.labels, self._columns, has_ceiling, short_echoes=built_in)
         swept_frames = min(self.frames, SWEPT_FRAMES)
         survivors = np.zeros((len(self._swept), len(self._ratios)))
         done, seconds = 0, 0.0
@@ -111,8 +112,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores a model on a dataset, or on new frames of a scenario: by default the one that trained it.
 
-    `ceiling` is the accuracy on the same frames of the likelihood, which knows the channel. It is None for symbols
-    and for fading of your own.
+    `ceiling` is the accuracy on the same frames of the likelihood, which knows the channel. It is None for symbols,
+    for `live`, and for fading of your own.
     An `attack` adds `robust_accuracy`, and `sweep` adds that at other ratios, on the first frames.
     """
     return Evaluation(model, data, frames, attack=attack, spr_db=spr_db, sweep=sweep, seed=seed).run(progress)

@@ -1,4 +1,4 @@
-"""The blind path: find a signal, recover its symbols, and name it."""
+"""The blind path: find every signal, extract it, and name it."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gr_amcdistill.errors import AmcError, check_number
 from gr_amcdistill.progress import Progress, silent
-from gr_amcdistill.receiver.evidence import SymbolModel
+from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.stream import Receiver
 from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings import open_recording
@@ -25,7 +25,7 @@ def classify(
     classes: str | Iterable[str] | None = None,
     progress: Progress = silent,
 ) -> list[Result]:
-    """Names the strongest linear signal: a result for each burst, or one for a steady signal, or none for noise.
+    """Names every signal: a result for each burst, one for each steady signal, and none for noise.
 
     `samples` is a real or complex array, a `Recording`, or the path of one. `sample_rate` and `frequency`,
     in Hz, replace a recording's own. `symbols` says that there is one sample a symbol, and needs no rate.
@@ -34,7 +34,7 @@ def classify(
         frequency = check_number("frequency", frequency, -1e15, 1e15)
     recording = _as_recording(samples)
     rate = None if symbols else recording.known_sample_rate() if sample_rate is None else check_sample_rate(sample_rate)
-    receiver = Receiver(SymbolModel(model, classes, symbols), rate)
+    receiver = Receiver(Judges(model, classes, symbols), rate)
     return [
         {key: value for key, value in result.items() if key not in ("id", "final")}
         for result in _results(receiver, recording, frequency, progress)

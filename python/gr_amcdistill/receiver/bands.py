@@ -1,75 +1,163 @@
-"""Where in frequency a signal may be: bands that stand above the spectrum on both sides."""
+"""Where in frequency a signal may be: humps that stand above the floor of a mean spectrum."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from gr_amcdistill.receiver.stretch import Stretch, pooled, squared
-
-_FINEST_CELL = 12  # bins; the narrowest band is 8 cells, which is about 100 symbols
-_WIDTHS = (8, 10, 12, 14, 16, 19, 23, 27)  # in cells, whose size then grows fourfold
-_WIDEST = 0.72  # of the spectrum; a wider band leaves no floor to compare it with
-_PAD = 48
+_WIDTHS = np.array([1, 3, 9, 27, 81])[:, None]  # of the smoothings, in bins
+_SURE = 3  # standard deviations
+_RISE = 0.2  # in natural log of power: where a hump begins
+_CONTRAST, _INNER_CONTRAST = 0.35, 0.7  # what it must surely reach, from the floor and from another hump
+_VALLEY = 1.1  # the depth that may part two signals
+_SLOPE = 3.2  # the most that a floor is taken to rise across the spectrum, 14 dB
+_NOTCH = 0.07  # of both neighbours' widths; so narrow a gap is OFDM's empty middle, or an echo's null
+_SAME_WIDTH = 0.7
 
 
 class Band(NamedTuple):
     centre: float
     width: float
-    contrast: float = 1  # its level over that of its higher side
-    strength: float = 0
 
     def shared(self, other: "Band") -> float:
         """The width that both cover."""
-        return min(self.width, other.width, max(0, (self.width + other.width) / 2 - abs(self.centre - other.centre)))
+        return min(self.width, other.width, max(0, (self.width + other.width) / 2 - self.distance(other)))
+
+    def distance(self, other: "Band") -> float:
+        """For bands in cycles a sample, which wrap round."""
+        return abs((self.centre - other.centre + 0.5) % 1 - 0.5)
 
     def resembles(self, other: "Band") -> bool:
         return self.shared(other) > 0.55 * max(self.width, other.width)
 
-
-def whole_band(stretch: Stretch) -> Band:
-    return Band(stretch.centre, 0.85 / stretch.step)
-
-
-def find_bands(stretch: Stretch, limit: int) -> list[Band]:
-    """Up to `limit` bands, strongest first. One may lie inside another, as a signal does in a receiver's passband."""
-    if len(stretch.samples) < 12 * _FINEST_CELL:
-        return []
-    cells, size = pooled(fft.fftshift(squared(stretch.spectrum)), _FINEST_CELL), _FINEST_CELL
-    found = []
-    while len(cells) * _WIDEST >= _WIDTHS[0]:
-        found.append(_boxes(cells, size))
-        cells, size = pooled(cells, 4), size * 4
-    scores, middles, widths, contrasts = np.concatenate(found, axis=1)
-    centres = stretch.centre + (middles - len(stretch.spectrum) // 2) * stretch.bin_width
-    widths = widths * stretch.bin_width
-
-    bands: list[Band] = []
-    while len(bands) < limit and scores.any():
-        best = scores.argmax()
-        band = Band(float(centres[best]), float(widths[best]), float(contrasts[best]), float(scores[best]))
-        bands.append(band)
-        shared = (widths + band.width) / 2 - abs(centres - band.centre)
-        scores[(shared > 0.3 * band.width) & (widths > 0.6 * band.width) & (widths < band.width / 0.6)] = 0
-    return bands
+    def holds(self, other: "Band", margin: float = 0) -> bool:
+        return Band(self.centre, self.width + 2 * margin).shared(other) > 0.6 * other.width
 
 
-def _boxes(cells: np.ndarray, size: int) -> np.ndarray:
-    """Score, middle bin, width in bins and contrast of every box that stands out by more than chance."""
-    # Means of logarithms make light of spurs, and fall fast once a box reaches past its signal.
-    logs = np.log(cells + (1e-9 * cells.max() + 1e-30))
-    sums = np.append(0, np.cumsum(logs.take(np.arange(-_PAD, len(logs) + _PAD), mode="wrap"), dtype=float))
-    boxes = [np.empty((4, 0))]
-    for width in (width for width in _WIDTHS if width <= len(cells) * _WIDEST):
-        side = width // 4
-        sides = (sums[side:] - sums[:-side]) / side
-        # The lower of two steps outwards, so that neither a slow roll-off nor a neighbour hides the floor.
-        valleys = np.minimum(sides[:-side], sides[side:])
-        floor = np.maximum(valleys[_PAD - 2 * side :][: len(logs)], valleys[_PAD + width :][: len(logs)])
-        level = (sums[_PAD + width :][: len(logs)] - sums[_PAD:][: len(logs)]) / width
-        starts = np.flatnonzero(level - floor > 0.1 + 5 / np.sqrt(side * size))
-        level, floor = np.exp(level[starts]), np.exp(floor[starts])
-        # Power over the floor, with a lean to the narrow: a signal then comes before the passband around it.
-        score = (level - floor) * (width * size) ** 0.75
-        boxes.append(np.stack([score, (starts + width / 2) * size, np.full(len(starts), width * size), level / floor]))
-    return np.concatenate(boxes, axis=1)
+class Hump(NamedTuple):
+    """Places are in bins, where bin k covers k to k + 1, and powers are in the spectrum's units."""
+
+    low: float
+    high: float  # With `low`, 99% of its power once a carrier is trimmed, so that weak sidebands count.
+    middle: float
+    occupied: float  # the width around `middle` that holds 99% of all its power
+    core: float  # the width of a rectangle that is as concentrated
+    power: float  # summed over bins, without the floor
+    floor: float  # in one bin
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    @property
+    def level(self) -> float:
+        return self.power / self.width
+
+    @property
+    def contrast(self) -> float:
+        return self.level / self.floor
+
+    def moved(self, bins: float) -> "Hump":
+        return self._replace(low=self.low + bins, high=self.high + bins, middle=self.middle + bins)
+
+
+def runs(flags: np.ndarray) -> np.ndarray:
+    """[runs, 2]: where each run of true values starts, and ends."""
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
+
+
+def measured(excess: np.ndarray, floor: float, first: int = 0) -> Hump:
+    """The hump of powers above the floor that start at bin `first`."""
+    excess = np.maximum(excess, 1e-6 * floor, dtype=float)
+    carrier = 3 * np.partition(excess, -5)[-5] if len(excess) > 5 else np.inf
+    low, high = _most(np.minimum(excess, carrier))
+    lower, upper = _most(excess) if excess.max() > carrier else (low, high)
+    power = float(excess.sum())
+    core = power**2 / float(excess @ excess)
+    return Hump(first + low, first + high, first + (lower + upper) / 2, upper - lower, core, power, floor)
+
+
+def _most(powers: np.ndarray) -> list[float]:
+    sums = np.zeros(len(powers) + 1)
+    powers.cumsum(out=sums[1:])
+    return np.interp((0.005 * sums[-1], 0.995 * sums[-1]), sums, np.arange(len(sums))).tolist()
+
+
+def find_humps(spectrum: np.ndarray, averaged: float, size: int, background: np.ndarray | None = None) -> list[Hump]:
+    """In a mean of `averaged` rows, or a part of one of `size` bins. Only what exceeds a `background` counts.
+
+    A hump is followed by those that stand on it. They may be its own peaks, or signals in a receiver's passband.
+    """
+    unit = np.ones(len(spectrum)) if background is None else background
+    levels = _Levels(spectrum / unit, unit, averaged, _SLOPE / size)
+    return list(levels.humps(0, len(spectrum), -np.inf, None))
+
+
+class _Levels:
+    """The logarithm of a spectrum, each bin smoothed as widely as agrees with every narrower smoothing."""
+
+    def __init__(self, spectrum: np.ndarray, unit: np.ndarray, averaged: float, slope: float) -> None:
+        self._spectrum, self._unit = spectrum, unit
+        count, reach = len(spectrum), int(_WIDTHS.max()) // 2
+        sums = np.zeros(count + 2 * reach + 1)
+        np.concatenate([np.full(reach, spectrum[0]), spectrum, np.full(reach, spectrum[-1])]).cumsum(out=sums[1:])
+        means = np.array([sums[reach + w // 2 + 1 :][:count] - sums[reach - w // 2 :][:count] for w in _WIDTHS[:, 0]])
+        logs = np.log(np.maximum(means / _WIDTHS, spectrum.min()), dtype=np.float32)
+        # Neighbouring bins share half of their noise.
+        doubts = (_SURE / np.sqrt(averaged * (_WIDTHS + 1) / 2)).astype(np.float32)
+        self._smooth, self._doubt = logs[0], np.full(count, doubts[0, 0])
+        lower, upper = logs[0] - doubts[0], logs[0] + doubts[0]
+        for level, doubt in zip(logs[1:], doubts[1:, 0], strict=True):
+            lower, upper = np.maximum(lower, level - doubt), np.minimum(upper, level + doubt)
+            agrees = lower <= upper
+            np.copyto(self._smooth, level, where=agrees)
+            np.copyto(self._doubt, doubt, where=agrees)
+        self._ramp = (slope * np.arange(count)).astype(np.float32)
+
+    def humps(self, first: int, last: int, base: float, outer: Hump | None) -> Iterator[Hump]:
+        smooth, doubt, ramp = self._smooth[first:last], self._doubt[first:last], self._ramp[first:last]
+        bound = np.maximum(smooth + doubt / 2, base)
+        floor = np.minimum(
+            np.minimum.accumulate(bound - ramp) + ramp, np.minimum.accumulate((bound + ramp)[::-1])[::-1] - ramp
+        )
+        above = smooth - floor
+        sure = above - doubt > (_INNER_CONTRAST if outer else _CONTRAST)
+        found = [run for run in runs(above > _RISE).tolist() if sure[run[0] : run[1]].any()]
+        for low, high in [*(run for run in _bridged(found) if run not in found), *found]:
+            under, inside = np.exp(np.linspace(floor[low], floor[high - 1], high - low)), slice(first + low, first + high)
+            unit = self._unit[inside]
+            hump = measured((self._spectrum[inside] - under) * unit, float(under @ unit) / len(unit), first + low)
+            if outer and min(hump.high, outer.high) - max(hump.low, outer.low) > _SAME_WIDTH * outer.width:
+                hump = outer
+            else:
+                yield hump
+            if [low, high] in found and (inner := _inner_floor(smooth[low:high], doubt[low:high])) is not None:
+                yield from self.humps(first + low, first + high, inner, hump)
+
+
+def _inner_floor(smooth: np.ndarray, doubt: np.ndarray) -> float | None:
+    """What other humps may stand on: the lowest deep valley, or a plateau. None if the hump has neither."""
+    if len(smooth) < 8:
+        return None
+    sure = smooth - doubt
+    rim = np.minimum(np.maximum.accumulate(sure), np.maximum.accumulate(sure[::-1])[::-1])
+    valleys = smooth[rim - smooth > _VALLEY]
+    ordered = np.sort(smooth)
+    quarter = len(smooth) // 4
+    rises = ordered[quarter:] - ordered[: len(smooth) - quarter]
+    plateaus = ordered[quarter // 2 :][: len(rises)][rises < 0.6]
+    floor = min(valleys.min(initial=math.inf), plateaus.min(initial=math.inf))
+    return float(floor) if sure.max() > floor + _INNER_CONTRAST else None
+
+
+def _bridged(found: list[list[int]]) -> list[list[int]]:
+    joined = [list(run) for run in found[:1]]
+    for low, high in found[1:]:
+        if low - joined[-1][1] < _NOTCH * min(high - low, joined[-1][1] - joined[-1][0]):
+            joined[-1][1] = high
+        else:
+            joined.append([low, high])
+    return joined

@@ -23,7 +23,8 @@ _DETECTORS = (
 )  # fmt: skip
 _ORDERS = np.array([order for _, order, _ in _DETECTORS])
 _RADII = (np.arange(96) + 0.5) / 40
-_MAX_OFFSET = 0.09  # of the symbol rate; pi/4-DQPSK would pass for QPSK at 0.125
+_MAX_OFFSET = 0.09  # of the symbol rate; pi/2-BPSK would pass for BPSK at 0.25
+_TURNING_QPSK = 1  # the detector that may be any offset away, so that pi/4-DQPSK becomes the QPSK that it is
 _SEGMENTS = (48, 192, 1024)  # symbols over which the frequency is taken as steady, besides the whole
 _SMOOTHING = (6, 16, 48, 144, 432, 1300)
 
@@ -74,6 +75,7 @@ def _ridge(tones: np.ndarray, orders: np.ndarray, count: int) -> tuple[float, in
     segments = tones[:, : count * length].reshape(len(tones), count, length).swapaxes(0, 1)
     power = squared(fft.fft(segments, size)) / np.float32(length)
     allowed = abs(fft.fftfreq(size)) <= _MAX_OFFSET * orders[:, None]
+    allowed[_TURNING_QPSK : _TURNING_QPSK + 1] = True
 
     # Viterbi's algorithm, where the frequency moves by at most one bin from a segment to the next.
     totals = power * allowed

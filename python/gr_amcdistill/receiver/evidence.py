@@ -1,55 +1,70 @@
-"""What a symbol model makes of a signal's frames, pooled without growing falsely sure."""
+"""What the models make of a signal's frames, pooled without growing falsely sure."""
 
-import os
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gr_amcdistill.errors import AmcError
-from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.likelihood import softmax
-from gr_amcdistill.receiver.synchronise import as_frame
-from gr_amcdistill.signals.labels import UNKNOWN, candidates, family
+from gr_amcdistill.signals.labels import UNKNOWN, family
 
 # Frames of one signal share its echoes and distortion, and so their errors. More than these add no certainty.
-_INDEPENDENT_FRAMES = 3
+INDEPENDENT_FRAMES = 3
 _FLOOR = 1e-5  # under each frame's probabilities, so that no single frame can rule a class out
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Sums over frames. A frame that fits no class, such as an idle tone, has no say in which class it is."""
+    """Sums over frames, each weighed by its length. A frame that fits no class has no say in which class it is."""
 
-    labels: tuple[str, ...]  # without UNKNOWN
+    labels: tuple[str, ...]  # without UNKNOWN and NOISE
     log_probabilities: np.ndarray
-    known_frames: float = 0
-    known_symbols: float = 0
-    symbols: float = 0
+    frames: float = 0  # whole ones, that share no samples
+    known_weight: float = 0
+    noise_weight: float = 0
+    weight: float = 0
+
+    @classmethod
+    def of(cls, labels: tuple[str, ...], probabilities: np.ndarray, weights: np.ndarray, frames: float) -> "Evidence":
+        """`probabilities` are [frames, labels and then UNKNOWN and NOISE]."""
+        classes = probabilities[:, : len(labels)]
+        known = classes.sum(axis=1)
+        logs = np.log(classes / (known[:, None] + 1e-30) + _FLOOR)
+        sums = (float(known @ weights), float(probabilities[:, -1] @ weights), float(weights.sum()))
+        return cls(labels, known * weights @ logs, frames, *sums)
 
     def __add__(self, other: "Evidence") -> "Evidence":
-        sums = ("log_probabilities", "known_frames", "known_symbols", "symbols")
+        sums = ("log_probabilities", "frames", "known_weight", "noise_weight", "weight")
         return Evidence(self.labels, *(getattr(self, name) + getattr(other, name) for name in sums))
 
     @property
     def known(self) -> float:
         """The probability that the signal is of one of the classes."""
-        return self.known_symbols / self.symbols if self.symbols else 0.0
+        return min(1.0, self.known_weight / self.weight) if self.weight else 0.0
+
+    @property
+    def noise(self) -> float:
+        return self.noise_weight / self.weight if self.weight else 0.0
 
     @property
     def among_known(self) -> np.ndarray:
-        sharpness = np.sqrt(np.clip(self.known_frames, 1, _INDEPENDENT_FRAMES))
-        return softmax(sharpness * self.log_probabilities / max(self.known_symbols, 1e-30))
+        sharpness = np.sqrt(min(max(self.frames * self.known, 1), INDEPENDENT_FRAMES))
+        return softmax(sharpness * self.log_probabilities / max(self.known_weight, 1e-30))
+
+    @property
+    def best(self) -> str:
+        """The likeliest class, or UNKNOWN if it is likelier to be none."""
+        return self.labels[int(self.log_probabilities.argmax())] if self.known > 0.5 else UNKNOWN
 
     def contradicts(self, other: "Evidence") -> bool:
-        if self.labels != other.labels:
+        if self.labels != other.labels or max(min(self.known, other.noise), min(self.noise, other.known)) > 0.9:
             return True
-        return min(self.known, other.known) > 0.5 and bool(self.among_known @ other.among_known < 0.005)
+        return min(self.known, other.known) > 0.5 and bool(self.among_known @ other.among_known < 0.002)
 
     def verdict(self) -> dict[str, Any]:
+        """Noise that stands out of the floor is an UNKNOWN signal."""
         probabilities = dict(zip(self.labels, (self.known * self.among_known).tolist(), strict=True))
-        probabilities[UNKNOWN] = max(0.0, 1 - self.known)
+        probabilities[UNKNOWN] = 1 - self.known
         families: dict[str, float] = {}
         for label, probability in probabilities.items():
             families[family(label)] = min(1.0, families.get(family(label), 0) + probability)
@@ -61,45 +76,3 @@ class Evidence:
             "family_confidence": families[best_family],
             "probabilities": probabilities,
         }
-
-
-class SymbolModel:
-    """`classes` restricts the candidates, though UNKNOWN is always one.
-
-    A model of one link reads that link's own symbols, so it is allowed only with `given_symbols`.
-    """
-
-    def __init__(
-        self,
-        model: str | os.PathLike[str] | None = None,
-        classes: str | Iterable[str] | None = None,
-        given_symbols: bool = False,
-    ) -> None:
-        self._classifier = Classifier(model or "symbols")
-        self.synchronised = self._classifier.info.synchronised
-        if self._classifier.info.input_kind != "symbols" or (self.synchronised and not given_symbols):
-            raise AmcError(
-                f"{self._classifier.path.name} is a synchronised model: it knows only frames of known timing, phase "
-                "and gain, and would be confidently wrong here. The signal classifier needs a model like `symbols`."
-            )
-        self.frame_length = self._classifier.frame_length
-        self.set_classes(classes)
-
-    def set_classes(self, classes: str | Iterable[str] | None) -> None:
-        known = self._classifier.labels
-        chosen = candidates(classes, known)
-        labels = tuple(label for label in known if label in chosen and label != UNKNOWN)
-        if not labels:
-            raise AmcError("name at least one class besides UNKNOWN.")
-        self._labels = labels
-
-    def weigh(self, frames: Sequence[np.ndarray]) -> Evidence:
-        """The evidence of some runs of symbols. With none, the verdict is UNKNOWN."""
-        padded = np.array([as_frame(symbols, self.frame_length) for symbols in frames]).reshape(-1, self.frame_length)
-        labels, all_labels = self._labels, self._classifier.labels  # read once, as a setter may be on another thread
-        columns = [all_labels.index(label) for label in (*labels, UNKNOWN) if label in all_labels]
-        logits = self._classifier.logits(padded)[:, columns].astype(float)
-        probabilities = np.nan_to_num(softmax(logits))[:, : len(labels)]
-        known, counts = probabilities.sum(axis=1), np.array([len(symbols) for symbols in frames])
-        logs = np.log(probabilities / (known[:, None] + 1e-30) + _FLOOR)
-        return Evidence(labels, known * counts @ logs, known.sum(), float(known @ counts), float(counts.sum()))

@@ -2,46 +2,55 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from gr_amcdistill.inference.usable import usable_images, usable_symbols
-from gr_amcdistill.receiver.evidence import SymbolModel
-from gr_amcdistill.receiver.search import Sighting, find_signal
+from gr_amcdistill.receiver.given_symbols import GivenSymbols
+from gr_amcdistill.receiver.judges import Judges
+from gr_amcdistill.receiver.spectrogram import Spectrogram, transform_size
 from gr_amcdistill.receiver.stretch import squared
-from gr_amcdistill.receiver.synchronise import MIN_FRAME, frame_edges, steady_symbols
+from gr_amcdistill.receiver.synchronise import MIN_FRAME
 from gr_amcdistill.receiver.tracks import Result, Track
+from gr_amcdistill.receiver.watch import Watch
 from gr_amcdistill.recordings.recording import check_sample_rate
 
-_WINDOW_BITS = (18, 22)  # A window is about a second, within these.
+_WINDOW_SECONDS, _WINDOW_BITS = 0.1, (18, 21)
+_KEPT_SAMPLES = 2**22  # from which a narrow signal can still be extracted
+_LEAST_SAMPLES = 128
+_HEADROOM = 2**24  # either way from a spectrogram's first window, within which its powers fit a float
 
 
 class Receiver:
     """Results carry the signal's `id`, and `final`. They depend on the samples, never on how those are cut up.
 
-    Without a `sample_rate`, the stream is one sample a symbol.
+    Without a `sample_rate`, the stream is one sample a symbol. `constellations` adds each result's `constellation`.
     """
 
-    def __init__(self, model: SymbolModel, sample_rate: float | None, frequency: float | None = None) -> None:
-        self._model = model
+    def __init__(
+        self, judges: Judges, sample_rate: float | None, frequency: float | None = None, constellations: bool = False
+    ) -> None:
+        self._judges, self._constellations = judges, constellations
         self._numbers = itertools.count()
-        self._tracks: list[Track] = []
         self._start = self._held = 0  # where the buffer starts in the stream, and how full it is
+        self._symbols = GivenSymbols(judges)
+        self._band: tuple[Spectrogram, Watch] | None = None
+        self._real = False
         self._tune(sample_rate, frequency)
 
     def push(self, samples: np.ndarray) -> list[Result]:
         results = []
         while len(samples):
-            taken, samples = np.split(samples, [len(self._buffer) - self._held])
+            taken, samples = samples[: len(self._buffer) - self._held], samples[len(self._buffer) - self._held :]
             self._buffer[self._held :][: len(taken)] = taken
             self._held += len(taken)
             if self._held == len(self._buffer):
-                results += self._analyse(self.window, last=False)
+                results += self._analyse(ending=False)
         return results
 
     def finish(self) -> list[Result]:
         """Analyses what is held, and ends every signal. The stream may go on afterwards."""
-        return self._analyse(self._held, last=True)
+        return self._analyse(ending=True)
 
     def restart(self, sample_rate: float | None, frequency: float | None, skipped: int = 0) -> list[Result]:
         """A break in the stream: a retune, a new rate, or so many samples left out."""
@@ -52,64 +61,67 @@ class Receiver:
 
     def _tune(self, sample_rate: float | None, frequency: float | None) -> None:
         self.sample_rate, self.frequency = sample_rate and check_sample_rate(sample_rate), frequency
-        self.window = window_length(sample_rate or 1)
-        # Some is held back, so that the stream never ends on a scrap too short to name.
-        self._buffer = np.empty(self.window * 9 // 8, np.complex64)
+        self._buffer = np.empty(window_length(sample_rate or 1), np.complex64)
 
-    def _analyse(self, count: int, last: bool) -> list[Result]:
-        for sighting in sorted(self._sightings(self._buffer[:count]), key=lambda sighting: sighting.start):
-            if not (self._tracks and self._tracks[-1].extend(sighting)):
-                self._tracks.append(Track(next(self._numbers), sighting))
-        self._buffer[: self._held - count] = self._buffer[count : self._held]
-        self._start, self._held = self._start + count, self._held - count
-
-        tracks = self._tracks
-        self._tracks = [track for track in tracks[-1:] if not last and track.reaches(self._start)]
-        return [
-            track.result(self.sample_rate or 0, self.frequency)
-            | {"id": track.number, "final": track not in self._tracks}
-            for track in tracks
-        ]
-
-    def _sightings(self, samples: np.ndarray) -> list[Sighting]:
-        if len(samples) < MIN_FRAME or (usable := _usable(samples)) is None:
-            return []
+    def _analyse(self, ending: bool) -> list[Result]:
+        samples = self._buffer[: self._held]
+        scale = _mend(samples)
         if self.sample_rate:
-            return find_signal(usable, self._start, self._model, self._tracks[-1].last.band if self._tracks else None)
-        symbols = usable[usable != 0]
-        length = self._model.frame_length
-        if len(symbols) < MIN_FRAME or not usable_symbols(symbols[None]).all():
-            return []
-        if self._model.synchronised:
-            whole = usable[: len(usable) // length * length].reshape(-1, length)
-            frames = list(whole[usable_images(whole)])
+            reports = self._in_band(samples, scale, self.sample_rate, ending)
         else:
-            edges = np.array(frame_edges(len(symbols), length), int)
-            frames = [steady_symbols(symbols[first:last]) for first, last in edges]
-        return [Sighting(self._start, self._start + len(samples), self._model.weigh(frames))] if frames else []
+            reports = self._symbols.advance(samples * np.float32(scale), self._start, ending)
+        results = [self._result(track, final) for track, final in reports]
+        self._start, self._held = self._start + self._held, 0
+        return results
+
+    def _in_band(self, samples: np.ndarray, scale: float, rate: float, ending: bool) -> Iterator[tuple[Track, bool]]:
+        if self._band and scale and not 1 / _HEADROOM < scale / self._band[0].scale < _HEADROOM:
+            yield from self._in_band(samples[:0], 0, rate, ending=True)
+        if not self._band:
+            if not scale or len(samples) < _LEAST_SAMPLES:
+                return
+            spectrogram = Spectrogram(self._start, transform_size(len(samples)), scale, _KEPT_SAMPLES)
+            self._band = spectrogram, Watch(spectrogram, self._judges, rate)
+        (spectrogram, watch), first = self._band, self._band[0].rows
+        if scale:
+            self._real = not (samples[:64].imag.any() or samples.imag.any())
+        if ending:
+            self._band, last = None, spectrogram.add_last(samples)
+            first = min(first, last - len(self._buffer) // spectrogram.hop // 2)  # A scrap alone would show nothing.
+        else:
+            spectrogram.add(samples)
+            last = spectrogram.rows
+        # The first row, like the last, holds the click of the stream's own edge.
+        yield from watch.advance(max(1, first), last, self._real, self._start + len(samples) if ending else None)
+
+    def _result(self, track: Track, final: bool) -> Result:
+        if track.number is None:
+            track.number = next(self._numbers)
+        result = track.result(self.sample_rate or 0, self.frequency) | {"id": track.number, "final": final}
+        return result | {"constellation": track.constellation} if self._constellations else result
 
 
 def window_length(sample_rate: float) -> int:
-    return 2 ** int(np.clip(math.ceil(math.log2(sample_rate)), *_WINDOW_BITS))
+    return 2 ** min(max(round(math.log2(_WINDOW_SECONDS * sample_rate)), _WINDOW_BITS[0]), _WINDOW_BITS[1])
 
 
-def _usable(samples: np.ndarray) -> np.ndarray | None:
-    """With NaN, infinity and glitches as silence, at a scale where powers cannot overflow. None if all is silence."""
+def _mend(samples: np.ndarray) -> float:
+    """Silences NaN, infinity and glitches. Returns a gain that keeps powers in range, or 0 if all is silence."""
     values = samples.view(np.float32)
-    peak = float(np.maximum(values.max(), -values.min()))
+    peak = float(np.maximum(values.max(initial=0), -values.min(initial=0)))
     if not math.isfinite(peak):
-        return _usable(np.where(np.isfinite(samples), samples, np.complex64(0)))
+        samples[~np.isfinite(samples)] = 0
+        return _mend(samples)
     if not peak:
-        return None
+        return 0
     # A power of two changes no digits, so gain changes nothing.
     scale = 2.0 ** -max(math.frexp(peak)[1], -126)
-    values = values * np.float32(scale)
-    scaled, energy = values.view(np.complex64), float(np.einsum("i,i", values, values))
-    if (peak * scale) ** 2 > energy / 200:
-        # A few samples that hold most of the energy are a glitch, which would raise the floor over any signal.
-        glitches = np.flatnonzero(abs(scaled) > peak * scale / 8)
-        if len(glitches) < MIN_FRAME and squared(scaled[glitches]).sum() > energy / 2:
-            samples = samples.copy()
+    # Only a peak far above a sample of the rest is worth a closer look.
+    if peak * scale > 100 * float(abs(values[::61] * np.float32(scale)).mean()):
+        power = squared(samples * np.float32(scale))
+        glitches = np.flatnonzero(power > (peak * scale / 8) ** 2)
+        # A few samples that hold most of the energy would raise the floor over any signal.
+        if len(glitches) < MIN_FRAME and power[glitches].sum() > power.sum() / 2:
             samples[glitches] = 0
-            return _usable(samples)
-    return scaled
+            return _mend(samples)
+    return scale

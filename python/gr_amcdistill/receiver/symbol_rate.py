@@ -103,18 +103,3 @@ def _edges(bins: np.ndarray, rate: int) -> tuple[float, float]:
         fits.append(abs(np.convolve(products, hump / np.linalg.norm(hump))[half:-half]))
     shape, place = np.unravel_index(np.argmax(fits), np.shape(fits))
     return (int(place) + 0.5) * size - 0.5 + rate / 2 - len(bins) // 2, float(_ROLLOFFS[shape])
-
-
-def snr_in_band(stretch: Stretch, pulse: Pulse) -> float | None:
-    """In dB, against the floor just outside the signal. None if it leaves no floor to measure."""
-    middle_time, half = stretch.start + stretch.duration / 2, _MAX_BINS / pulse.rate / 2
-    stretch = stretch.between(middle_time - half, middle_time + half)
-    rate, inside = pulse.rate / stretch.bin_width, int(pulse.band.width / stretch.bin_width / 2)
-    near = int(rate * (1.05 + pulse.rolloff) / 2)
-    far = min(near + int(0.2 * rate), len(stretch.spectrum) // 2)
-    if far - near < 8:
-        return None
-    power = squared(stretch.around(stretch.bin_at(pulse.centre), 2 * far))
-    floor = np.median([power[: far - near], power[near - far :]], axis=1).mean() / np.log(2)
-    ratio = power[far - inside : far + inside].mean() / (floor + 1e-30) - 1
-    return float(10 * np.log10(ratio)) if ratio > 0 else None

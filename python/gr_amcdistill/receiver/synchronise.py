@@ -11,13 +11,12 @@ from gr_amcdistill.receiver.symbol_rate import Pulse
 from gr_amcdistill.receiver.timing import half_symbols
 
 MIN_FRAME = 32  # symbols
-_MAX_FRAMES = 4  # from one stretch, spread over it
 _REAL_COHERENCE = 0.4
 
 
-def frame_edges(symbols: float, frame_length: int) -> list[tuple[float, float]]:
-    """Where frames start and end among so many symbols: equal in length, and as long as they may be."""
-    count = min(math.ceil(symbols / frame_length), _MAX_FRAMES)
+def frame_edges(symbols: float, frame_length: int, most: int = 4) -> list[tuple[float, float]]:
+    """Where frames start and end among so many symbols: spread over them, equal in length, and as long as they may be."""
+    count = min(math.ceil(symbols / frame_length), most)
     length = min(symbols / count, frame_length)
     return [(start, start + length) for start in np.linspace(0, symbols - length, count).tolist()]
 
@@ -39,6 +38,8 @@ def steady_symbols(symbols: np.ndarray) -> np.ndarray:
     return symbols * lock_carrier(symbols).correction
 
 
-def as_frame(symbols: np.ndarray, frame_length: int) -> np.ndarray:
-    """Symbol models take zeros as padding."""
-    return np.pad(symbols[:frame_length], (0, max(0, frame_length - len(symbols)))).astype(np.complex64)
+def as_frame(values: np.ndarray, frame_length: int) -> np.ndarray:
+    """The blind path's models take zeros as padding."""
+    frame = np.zeros(frame_length, np.complex64)
+    frame[: len(values)] = values[:frame_length]
+    return frame

@@ -1,65 +1,107 @@
-"""Joins sightings that continue each other, so that a steady signal is one result."""
+"""A signal over time: what its looks add up to, and the result that it gives."""
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from typing import Any
 
-from gr_amcdistill.receiver.search import Sighting
+import numpy as np
 
-_MAX_GAP = 150  # symbols, roughly
+from gr_amcdistill.receiver.evidence import Evidence
+from gr_amcdistill.receiver.look import Sighting
+from gr_amcdistill.signals.labels import family
 
 Result = dict[str, Any]
 
+# Their spectra change with what they carry, and may fall to a bare carrier or to nothing for a while.
+_RESTLESS = ("FM", "AM", "OOK", "FSK", "CHIRP")
+_IDLE = ("FM", "AM", "CW")  # A pause in one looks like another.
+_RATES_KEPT = 16
+
 
 class Track:
-    def __init__(self, number: int, first: Sighting) -> None:
-        self.number, self.last, self._start, self._evidence = number, first, first.start, first.evidence
+    def __init__(self, start: float, end: float) -> None:
+        self.start, self.end = start, end
+        self.number: int | None = None  # given when it is first reported
+        self.evidence: Evidence | None = None
+        self.constellation: np.ndarray | None = None
+        self.looked_until = start
+        self.label, self._verdict = "", dict[str, Any]()
         self._sums: defaultdict[str, float] = defaultdict(float)
-        self._durations: defaultdict[str, float] = defaultdict(float)
-        self._measure(first)
+        self._weights: defaultdict[str, float] = defaultdict(float)
+        self._rates: deque[tuple[float, float]] = deque(maxlen=_RATES_KEPT)  # each with its weight
+        self._first_centre: float | None = None
 
-    def reaches(self, time: float) -> bool:
-        return self.last.band is None or time - self.last.end < _MAX_GAP / self.last.band.width
+    @property
+    def is_named(self) -> bool:
+        return self.evidence is not None and self.evidence.known > 0.5
 
-    def extend(self, sighting: Sighting) -> bool:
-        """Takes the sighting in, if it is the same signal going on."""
-        band, rate = self.last.band, self.last.symbol_rate
-        if (
-            not self.reaches(sighting.start)
-            # Power without a symbol rate is the same signal only if it follows with no break at all.
-            or (rate and not sighting.symbol_rate and sighting.start > self.last.end + 1)
-            or (band and sighting.band and band.shared(sighting.band) < 0.2 * min(band.width, sighting.band.width))
-            or (rate and sighting.symbol_rate and abs(sighting.symbol_rate / rate - 1) > 0.02)
-            or self._evidence.contradicts(sighting.evidence)
-        ):
+    @property
+    def is_restless(self) -> bool:
+        return family(self.label) in _RESTLESS
+
+    def disagrees(self, sighting: Sighting) -> bool:
+        """Whether that is another signal than the one seen so far."""
+        ours, theirs = self.evidence, sighting.evidence
+        if ours is None:
             return False
-        self.last, self._evidence = sighting, self._evidence + sighting.evidence
-        self._measure(sighting)
-        return True
+        if ours.labels == theirs.labels:
+            if family(self.label) in _IDLE and (family(theirs.best) in _IDLE or theirs.known < 0.5):
+                return False
+            if self.is_restless and (family(theirs.best) == family(self.label) or theirs.best == "CW"):
+                return False
+        rates = self._rate(), sighting.symbol_rate
+        linear = self.constellation is not None and sighting.constellation is not None
+        return ours.contradicts(theirs) or bool(linear and rates[0] and rates[1] and abs(rates[1] / rates[0] - 1) > 0.02)
+
+    def add(self, sighting: Sighting) -> None:
+        self._weigh(sighting.evidence)
+        self.looked_until, weight = max(self.looked_until, sighting.end), sighting.evidence.weight
+        if sighting.constellation is not None:
+            self.constellation = sighting.constellation
+        if sighting.symbol_rate:
+            self._rates.append((sighting.symbol_rate, weight))
+        if sighting.band:
+            if self._first_centre is None:
+                self._first_centre = sighting.band.centre
+            moved = (sighting.band.centre - self._first_centre + 0.5) % 1 - 0.5  # It may straddle the band's edge.
+            self._measure({"moved": moved, "width": sighting.band.width}, weight)
+        if sighting.snr:
+            self._measure({"snr_db": 10 * math.log10(sighting.snr)}, weight)
+
+    def take_over(self, other: "Track") -> None:
+        """Makes an earlier part of the same transmission its own."""
+        self.start, self.end = min(self.start, other.start), max(self.end, other.end)
+        self.number = other.number if self.number is None else self.number
+        if other.evidence and self.evidence and other.label == self.label and other.evidence.labels == self.evidence.labels:
+            self._weigh(other.evidence)
 
     def result(self, sample_rate: float, frequency: float | None) -> Result:
-        start, offset = round(self._start), self._mean("centre", sample_rate)
-        if offset is not None:
-            offset -= sample_rate * round(offset / sample_rate)  # A signal may straddle the band's edge.
+        means = {name: total / self._weights[name] for name, total in self._sums.items()}
+        start, rate, offset = round(self.start), self._rate(), None
+        if self._first_centre is not None:
+            offset = sample_rate * ((self._first_centre + means["moved"] + 0.5) % 1 - 0.5)
         return {
             "start_sample": start,
-            "sample_count": round(self.last.end) - start,
+            "sample_count": round(self.end) - start,
             "offset_hz": offset,
-            "bandwidth_hz": self._mean("width", sample_rate),
+            "bandwidth_hz": None if offset is None else sample_rate * means["width"],
             "frequency_hz": None if frequency is None or offset is None else frequency + offset,
-            "symbol_rate": self._mean("rate", sample_rate),
-            "snr_db": self._mean("snr_db"),
-            **self._evidence.verdict(),
+            "symbol_rate": sample_rate * rate if rate and self.is_named else None,
+            "snr_db": means.get("snr_db"),
+            **self._verdict,
+            "probabilities": dict(self._verdict["probabilities"]),
         }
 
-    def _measure(self, sighting: Sighting) -> None:
-        values = {"rate": sighting.symbol_rate, "snr_db": sighting.snr_db}
-        if sighting.band:
-            values |= {"centre": sighting.band.centre, "width": sighting.band.width}
-        duration = sighting.end - sighting.start
-        for name, value in values.items():
-            if value is not None:
-                self._sums[name] += value * duration
-                self._durations[name] += duration
+    def _weigh(self, evidence: Evidence) -> None:
+        self.evidence = self.evidence + evidence if self.evidence else evidence
+        self.label, self._verdict = self.evidence.best, self.evidence.verdict()
 
-    def _mean(self, name: str, unit: float = 1) -> float | None:
-        return float(unit * self._sums[name] / self._durations[name]) if name in self._sums else None
+    def _measure(self, values: dict[str, float], weight: float) -> None:
+        for name, value in values.items():
+            self._sums[name] += float(value) * (weight + 1e-9)
+            self._weights[name] += weight + 1e-9
+
+    def _rate(self) -> float | None:
+        """The weighted median, since a look can take a multiple of the rate for it."""
+        ordered, half = sorted(self._rates), sum(weight for _, weight in self._rates) / 2
+        return next((float(rate) for rate, weight in ordered if (half := half - weight) <= 0), None)

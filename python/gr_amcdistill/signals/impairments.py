@@ -6,7 +6,7 @@ from scipy import fft
 from gr_amcdistill.signals.filters import phasor
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -23,7 +23,7 @@ def compressed(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def mirrored(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A modulator's I/Q imbalance and carrier leak."""
-    image, leak = (_log_uniform(rng, 0.005, 0.07) * np.exp(2j * np.pi * rng.random()) for _ in range(2))
+    image, leak = (log_uniform(rng, 0.005, 0.07) * np.exp(2j * np.pi * rng.random()) for _ in range(2))
     return samples + complex(image) * samples.conj() + complex(leak)
 
 
@@ -34,7 +34,7 @@ def echoed(samples: np.ndarray, samples_per_symbol: float, rng: np.random.Genera
     response = np.ones(size, np.complex64)
     for _ in range(rng.integers(1, 4)):
         delay = rng.uniform(0.1, 3.5) * rng.choice([1, 1, 1, -0.5])
-        response += _log_uniform(rng, 0.03, 0.4) * phasor(rng.random() - delay * frequencies)
+        response += log_uniform(rng, 0.03, 0.4) * phasor(rng.random() - delay * frequencies)
     if rng.random() < 0.35:
         inside = np.clip(frequencies, -0.8, 0.8)
         response *= np.exp(rng.normal(0, 0.4) * inside - rng.uniform(0, 1.5) * inside**2)
@@ -47,22 +47,22 @@ def drifting(samples: np.ndarray, samples_per_symbol: float, rng: np.random.Gene
     time = (np.arange(len(samples)) - len(samples) / 2) / samples_per_symbol
     turns = np.full(len(samples), rng.random())
     if rng.random() < 0.35:
-        slope = min(_log_uniform(rng, 1e-9, 2e-5), 0.06 / time[-1])  # symbol rates a symbol
+        slope = min(log_uniform(rng, 1e-9, 2e-5), 0.06 / time[-1])  # symbol rates a symbol
         turns += rng.choice([-0.5, 0.5]) * slope * time**2
     if rng.random() < 0.4:
-        step = _log_uniform(rng, 5e-5, 5e-3) / np.sqrt(samples_per_symbol)
+        step = log_uniform(rng, 5e-5, 5e-3) / np.sqrt(samples_per_symbol)
         turns += np.cumsum(rng.normal(0, step, len(samples)))
     if rng.random() < 0.15:
-        turns += rng.normal(0, _log_uniform(rng, 0.002, 0.015), len(samples))
+        turns += rng.normal(0, log_uniform(rng, 0.002, 0.015), len(samples))
     if rng.random() < 0.15:
-        fade = rng.uniform(0, 0.35) * np.sin(time / _log_uniform(rng, 80, 2000) + rng.uniform(0, 7))
+        fade = rng.uniform(0, 0.35) * np.sin(time / log_uniform(rng, 80, 2000) + rng.uniform(0, 7))
         samples = samples * np.exp(fade, dtype=np.float32)
     return samples * phasor(turns)
 
 
 def interrupted(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Silent for a while, as where a burst's edges were misjudged."""
-    length = int(len(samples) * _log_uniform(rng, 0.005, 0.25))
+    length = int(len(samples) * log_uniform(rng, 0.005, 0.25))
     start = rng.choice([0, len(samples) - length, rng.integers(len(samples) - length)])
     return np.concatenate([samples[:start], np.zeros(length, np.complex64), samples[start + length :]])
 
@@ -70,14 +70,14 @@ def interrupted(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def disturbed(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """With a spur, such as a receiver's DC spike, or with impulses."""
     if rng.random() < 0.6:
-        return samples + _log_uniform(rng, 0.02, 0.25) * phasor(rng.uniform(-0.2, 0.2) * np.arange(len(samples)))
-    hit = rng.random(len(samples)) < _log_uniform(rng, 3e-4, 1e-2)
-    return samples + hit * white_noise(len(samples), _log_uniform(rng, 1, 30), rng)
+        return samples + log_uniform(rng, 0.02, 0.25) * phasor(rng.uniform(-0.2, 0.2) * np.arange(len(samples)))
+    hit = rng.random(len(samples)) < log_uniform(rng, 3e-4, 1e-2)
+    return samples + hit * white_noise(len(samples), log_uniform(rng, 1, 30), rng)
 
 
-def clipped(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def clipped(samples: np.ndarray, rng: np.random.Generator, headroom: float) -> np.ndarray:
     """Through a converter with little headroom, or stored as soft symbols of a few bits."""
-    full_scale, steps = rng.uniform(1, 2) * float(np.sqrt(np.mean(abs(samples) ** 2))), 2 ** rng.integers(4, 8)
+    full_scale, steps = headroom * float(np.sqrt(np.mean(abs(samples) ** 2))), 2 ** rng.integers(4, 8)
     values = np.clip(samples.astype(np.complex64).view(np.float32) / full_scale, -1, 1)
     return ((np.floor(values * steps) + 0.5) / steps).astype(np.float32).view(np.complex64)
 

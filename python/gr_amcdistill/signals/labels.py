@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence, Sized
 
 from gr_amcdistill.errors import AmcError, check_choice
 
-UNKNOWN = "UNKNOWN"
+NOISE, UNKNOWN = "NOISE", "UNKNOWN"
 
 _FAMILIES = {
     "PSK": "BPSK QPSK 8PSK 16PSK 32PSK 64PSK 128PSK 256PSK OQPSK",
     "QAM": "PAM4 8QAM-CIR 8QAM-DIA 16QAM 32QAM 64QAM 128QAM 256QAM 16APSK 32APSK 64APSK 128APSK 256APSK",
     "FSK": "GFSK CPFSK 4FSK",
     "AM": "DSB-AM SSB-AM",
-    **{label: label for label in ("FM", "OOK", "OFDM", "CHIRP", "CW", "NOISE", UNKNOWN)},
+    **{label: label for label in ("FM", "OOK", "OFDM", "CHIRP", "CW", NOISE, UNKNOWN)},
 }
 _FAMILY_OF = {label: name for name, labels in _FAMILIES.items() for label in labels.split()}
 LABELS = tuple(_FAMILY_OF)

@@ -25,9 +25,8 @@ def shaped(symbols: np.ndarray, shape: Shape, square: bool = False) -> np.ndarra
 
 
 def _turning(count: int, shape: Shape, rng: np.random.Generator) -> np.ndarray:
-    """pi/4-DQPSK or pi/2-BPSK."""
-    points = constellation(rng.choice(["QPSK", "QPSK", "BPSK"]))
-    return shaped(varied_payload(points, count, rng).symbols * phasor(np.arange(count) / len(points) / 2), shape)
+    """pi/2-BPSK."""
+    return shaped(varied_payload(constellation("BPSK"), count, rng).symbols * phasor(np.arange(count) / 4), shape)
 
 
 def _amplitude_keyed(count: int, shape: Shape, rng: np.random.Generator) -> np.ndarray:

@@ -56,3 +56,12 @@ def _marker_points(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if len(points) <= 8 or not points.imag.any() or rng.random() < 0.4:
         return rng.choice(points, min(len(points), rng.choice([2, 4])), replace=False)
     return constellation("QPSK")[:: rng.choice([1, 3])]
+
+
+def coded_levels(levels: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Evenly spaced values from -1 to 1, as a keyed link sends them. Some spread each group of bits over many chips."""
+    points = np.linspace(-1, 1, levels, dtype=np.float32)
+    if levels == 2 and rng.random() < 0.08:
+        words = rng.choice(points, (rng.choice([1, 8]), rng.choice([11, 15, 32])))
+        return rng.choice(np.concatenate([words, -words]), count // words.shape[1] + 1).ravel()[:count]
+    return varied_payload(points, count, rng).symbols.real

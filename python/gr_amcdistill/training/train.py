@@ -120,7 +120,7 @@ def train(
         dataset.labels,
         dataset.frame_length,
         dataset.header.input_kind,
-        synchronised=dataset.header.input_kind == "samples" or of_one_link,
+        synchronised=(dataset.header.input_kind == "samples" and not dataset.header.extracted) or of_one_link,
         preprocessing=getattr(module, "preprocessing", "none"),
         network=recipe.pop("network"),
         recipe=recipe | {"best_epoch": best.number, "validation_accuracy": best.validation_accuracy},

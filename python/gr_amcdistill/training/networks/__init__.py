@@ -16,12 +16,14 @@ from gr_amcdistill.training.networks.image import Image
 from gr_amcdistill.training.networks.resnet import ResNet
 from gr_amcdistill.training.networks.student import Student
 from gr_amcdistill.training.networks.teacher import Teacher
+from gr_amcdistill.training.networks.waveform import Waveform
 
 NetworkBuilder = Callable[[Sequence[str], int], nn.Module]  # (labels, frame_length)
 
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "compact": Compact,
     "resnet": ResNet,
+    "waveform": Waveform,
     "histogram": PolarHistogram,
     "teacher": Teacher,
     "student": Student,
@@ -33,7 +35,7 @@ _MOST_EXPERTS = 4
 
 def default_network(dataset: Dataset) -> str:
     if dataset.header.input_kind == "samples":
-        return "compact"
+        return "waveform" if dataset.header.extracted else "compact"
     return "histogram" if dataset.conditions is None else "lookup"
 
 

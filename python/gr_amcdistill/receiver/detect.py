@@ -1,0 +1,152 @@
+"""Every place in one window of the spectrogram where a signal may be. The models then say which are signals."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gr_amcdistill.receiver.bands import Band, Hump, find_humps, measured, runs
+from gr_amcdistill.receiver.boxes import LINE_BINS, Box, around, bins_of, on_times, pause_rows
+from gr_amcdistill.receiver.grouping import grouped
+from gr_amcdistill.receiver.spectrogram import Spectrogram
+from gr_amcdistill.receiver.stretch import pooled
+from gr_amcdistill.receiver.transients import Region, find_regions, steady_spectrum
+
+_MOST_BOXES = 400  # in a window, of which the strongest are kept
+
+
+class Candidate(NamedTuple):
+    """Times are in input samples, and frequencies in cycles for each."""
+
+    start: float
+    end: float
+    band: Band  # all that belongs to it
+    occupied: Band  # what holds 99% of its power
+    snr: float  # inside that, as a ratio; 0 if there is no floor beside it to measure
+    power: float  # with its noise, in the spectrogram's units
+    pause: float  # the longest that is part of one transmission
+    is_line: bool
+    is_one_sided: bool  # in a real signal, whose negative frequencies only mirror it
+    calm: tuple[float, float]  # when to look at it: for a steady one, while no burst is in its band
+
+    @property
+    def symbols(self) -> float:
+        """Roughly how many it could hold."""
+        return (self.end - self.start) * self.band.width
+
+    def covers(self, other: "Candidate") -> bool:
+        """Whether `other` is a part of this signal: one of its peaks, or a moment's swing past its band."""
+        duration, own = other.end - other.start, self.end - self.start
+        if min(self.end, other.end) - max(self.start, other.start) < 0.6 * duration - min(self.pause, other.pause):
+            return False
+        swing = duration < 0.25 * own and other.power < self.power
+        return self.band.holds(other.band, (0.5 if swing else 0.05) * self.band.width)
+
+
+def find_candidates(spectrogram: Spectrogram, first: int, last: int, real: bool) -> list[Candidate]:
+    """In those rows, widest first. One may lie inside another."""
+    power, size = spectrogram.power(first, last), spectrogram.size
+    steady, averaged = steady_spectrum(power)
+    one_sided = real and not _reaches_zero(steady[size // 2 :])
+    cut = size // 2 if one_sided else 0 if real else _cut(steady)
+    if one_sided:
+        power, steady = power[:, cut:], steady[cut:]
+    elif cut:
+        power, steady = np.roll(power, -cut, axis=1), np.roll(steady, -cut)
+
+    humps = find_humps(steady, averaged, size)
+    boxes = [part for hump in humps for part in _parts(power, Box(0, len(power), hump))]
+    regions = find_regions(power, steady, averaged)
+    steady_boxes = set(boxes)
+    boxes += [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size)]
+    boxes = sorted(boxes, key=lambda box: -box.hump.power * box.rows)[:_MOST_BOXES]
+    boxes = grouped(power, boxes, None if real else (size // 2 - cut) % size + 0.5)
+    if all(box.hump.core < LINE_BINS for box in boxes):
+        boxes.append(Box(0, len(power), _whole(steady, np.inf)))
+
+    def band(middle: float, width: float) -> Band:
+        return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
+
+    def times(begin: int, end: int) -> tuple[float, float]:
+        return spectrogram.time(first + begin - 0.5), spectrogram.time(first + end - 0.5)
+
+    candidates = [
+        Candidate(
+            *times(box.first, box.last),
+            band(box.centre, hump.width),
+            band(hump.middle, hump.occupied),
+            hump.power / (hump.floor * hump.occupied),
+            hump.power + (hump.floor * hump.width if hump.floor < np.inf else 0),
+            pause_rows(hump) * spectrogram.hop,
+            hump.core < LINE_BINS and hump.width < 5 * LINE_BINS,
+            one_sided,
+            times(*(_calm(box, regions) if box in steady_boxes else box[:2])),
+        )
+        for box in boxes
+        if (hump := box.hump).high + cut > size / 2 or not real
+    ]
+    return sorted(candidates, key=lambda candidate: (-candidate.band.width, candidate.start))
+
+
+def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:
+    """The longest run of a box's rows that no region disturbs, or all of them if that is short."""
+    free = np.ones(box.last, bool)
+    free[: box.first] = False
+    for region in regions:
+        if min(region.high, box.hump.high) - max(region.low, box.hump.low) > 0.1 * box.hump.width:
+            free[region.first : region.last] = False
+    first, last = max(runs(free).tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
+    return (first, last) if last - first > 0.25 * box.rows else box[:2]
+
+
+def _reaches_zero(positive: np.ndarray) -> bool:
+    """Whether a real signal is its own other half, as BPSK at baseband is. Audio is weak near 0 Hz."""
+    levels = pooled(positive[2:], max(1, len(positive) // 128))
+    return bool(np.median(levels[:3]) > max(0.5 * levels.max(), 4 * np.median(levels[len(levels) // 2 :])))
+
+
+def _cut(steady: np.ndarray) -> int:
+    """Where to open the spectrum's circle: at its ends, unless a signal lies across them."""
+    size = max(1, len(steady) // 128)
+    levels = pooled(steady, size)
+    ends = sorted([levels[0], levels[-1]])
+    across = ends[0] > 2.5 * np.sort(levels)[len(levels) // 10] and ends[1] < 5 * ends[0]
+    return int(levels.argmin()) * size + size // 2 if across else 0
+
+
+def _whole(spectrum: np.ndarray, floor: float, first: int = 0) -> Hump:
+    """For a signal that leaves no floor beside it."""
+    count = len(spectrum)
+    return Hump(first, first + count, first + count / 2, count, count, float(spectrum.sum()), floor)
+
+
+def _bursts(power: np.ndarray, region: Region, steady: np.ndarray, size: int) -> Iterator[Box]:
+    margin = max(12, (region.high - region.low) // 2)
+    near = slice(max(0, region.low - margin), region.high + margin)
+    rows = region.last - region.first
+    spectrum = power[region.first : region.last, near].mean(axis=0, dtype=float) + 1e-3 * steady[near]
+    # What lasts long is itself in the steady spectrum, at least in part.
+    background = steady[near] if rows < 0.6 * len(power) else None
+    humps = [hump.moved(near.start) for hump in find_humps(spectrum, 0.85 * rows, size, background)]
+    humps = [hump for hump in humps if hump.low < region.high and hump.high > region.low]
+    if not humps:
+        inside = slice(region.low - near.start, region.high - near.start)
+        floor = float(np.median(steady[region.low : region.high]))
+        humps = [measured(spectrum[inside] - steady[region.low : region.high], floor, region.low)]
+    first, last = max(0, region.first - 2), min(len(power), region.last + 2)
+    boxes = [part for hump in humps for part in _parts(power, Box(first, last, hump))]
+    yield from boxes
+    # Speech's harmonics and syllables are separate humps, and yet one signal.
+    if len(boxes) > 1 and len(humps) > 1:
+        yield around(power, boxes)
+
+
+def _parts(power: np.ndarray, box: Box) -> Iterator[Box]:
+    """When the box is on, each time with its own power."""
+    bins, hump = bins_of(box.hump), box.hump
+    for part in on_times(power, box):
+        if part.rows > 0.8 * box.rows:
+            yield part
+        elif (own := measured(power[part.first : part.last, bins].mean(axis=0) - hump.floor, hump.floor, bins.start)).power:
+            narrower = own.core < 0.6 * hump.core or own.width < 0.6 * hump.width
+            yield part._replace(hump=own if narrower else hump._replace(power=own.power))

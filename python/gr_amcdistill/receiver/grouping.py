@@ -1,0 +1,141 @@
+"""Which boxes are one transmitter's. Its sidelobes and images are dropped, and its tones get a box around them."""
+
+import itertools
+
+import numpy as np
+
+from gr_amcdistill.receiver.boxes import LINE_BINS, Box, around, bins_of
+
+_SIDELOBE_POWER, _IMAGE_POWER, _SPUR_POWER = 0.07, 0.03, 0.05  # the most, as shares of the signal's
+_DEPENDENT = 4  # standard deviations
+_MOST_COMPARED = 48
+
+
+def grouped(power: np.ndarray, boxes: list[Box], zero_bin: float | None) -> list[Box]:
+    """`zero_bin` is where 0 Hz is, if the receiver can have mirrored signals about it."""
+    kept: list[Box] = []
+    for box in sorted(boxes, key=lambda box: -box.hump.power):
+        stronger = kept[:_MOST_COMPARED]
+        if not any(_is_same(box, other) for other in kept) and not any(
+            _is_ghost(power, box, other, zero_bin) for other in stronger
+        ):
+            kept.append(box)
+    if len(kept) < 2:
+        return kept
+    groups, spurs = _dependent(power, kept[:_MOST_COMPARED])
+    kept = [box for box in kept if box not in spurs]
+    unions = [around(power, group) for group in (*groups, *_around_carriers(kept), *_combs(kept))]
+    for union in unions:
+        kept = [union, *(box for box in kept if not _is_same(box, union))]
+    return kept
+
+
+def _is_same(a: Box, b: Box) -> bool:
+    return a.shared_rows(b) > 0.7 * max(a.rows, b.rows) and a.shared_bins(b) > 0.75 * max(a.hump.width, b.hump.width)
+
+
+def _is_ghost(power: np.ndarray, weak: Box, strong: Box, zero_bin: float | None) -> bool:
+    if weak.hump.power > _SIDELOBE_POWER * strong.hump.power or weak.shared_rows(strong) < 0.7 * weak.rows - 2:
+        return False
+    return _is_image(weak, strong, zero_bin, power.shape[1]) or _is_sidelobe(power, weak, strong)
+
+
+def _is_image(weak: Box, strong: Box, zero_bin: float | None, size: int) -> bool:
+    hump, source = weak.hump, strong.hump
+    if zero_bin is None or hump.power > _IMAGE_POWER * source.power or weak.shared_bins(strong) > 0:
+        return False
+    # Only its highest part may show above the noise.
+    miss = abs((2 * zero_bin - weak.centre - strong.centre + size / 2) % size - size / 2)
+    faint = hump.contrast < 3
+    return miss < 1 + (0.5 if faint else 0.15) * source.width and (faint or 0.5 * source.core < hump.width < 1.5 * source.width + 3)
+
+
+def _is_sidelobe(power: np.ndarray, weak: Box, strong: Box) -> bool:
+    """Square pulses have the highest, which fall with the square of the distance, alike on both sides."""
+    hump, source, size = weak.hump, strong.hump, power.shape[1]
+    offset = (weak.centre - strong.centre + size / 2) % size - size / 2
+    distance = max(abs(offset) - hump.width / 2, source.width / 4)
+    if weak.shared_bins(strong) > 0.5 * hump.width or hump.level > source.power * source.width / (4 * distance**2):
+        return False
+    if weak.rows <= 6 and min(abs(weak.first - strong.first), abs(weak.last - strong.last)) <= 4:
+        return True  # the click of its start or its end
+    if hump.contrast > 3 and weak.rows > 6 and (not 0.5 < weak.rows / strong.rows < 1.3 or hump.width > 0.6 * source.width):
+        return False
+
+    def excess(offsets: np.ndarray) -> np.ndarray:
+        return power[weak.first : weak.last, (strong.centre + offsets).astype(int) % size].mean(axis=0) - hump.floor
+
+    mirror = excess(np.arange(-hump.width / 2, hump.width / 2) - offset).mean()
+    if not hump.level / 5 - 0.3 * hump.floor < mirror < 5 * hump.level + hump.floor:
+        return False
+    # A further lobe has higher ones inside it, and the first is close.
+    between = np.arange(source.width / 2 + 1, distance)
+    if len(between) < 2 + hump.width / 2:
+        return True
+    return all(np.quantile(excess(side * between), 0.6) > hump.level / 4 for side in (-1, 1))
+
+
+def _dependent(power: np.ndarray, boxes: list[Box]) -> tuple[list[list[Box]], list[Box]]:
+    """Groups whose powers keep changing together, as FSK's tones or AM's sidebands do; and weak such spurs.
+
+    `boxes` are strongest first.
+    """
+    changes, levels = np.zeros((2, len(boxes), len(power)))
+    for row, level, box in zip(changes, levels, boxes, strict=True):
+        series = np.sqrt(power[box.first : box.last, bins_of(box.hump)].sum(axis=1, dtype=float))
+        row[box.first : box.last][2:] = series[2:] - series[:-2]
+        level[box.first : box.last] = (series - series.mean()) / (series.std() * box.rows**0.25 + 1e-300)
+    # Scaled by its own terms, the sum cannot be carried by a few common steps, such as a gain control's.
+    scores = changes @ changes.T / np.sqrt(1.5 * changes**2 @ changes.T**2 + 1e-300)
+    # Tones that take turns are known sooner by their levels, which a common step cannot set against each other.
+    linked = (abs(scores) > _DEPENDENT) | (levels @ levels.T < -0.85 * _DEPENDENT)
+    owners, spurs = list(range(len(boxes))), []
+    for strong, weak in np.argwhere(np.triu(linked, 1)).tolist():
+        a, b = boxes[strong], boxes[weak]
+        if a.shared_bins(b) > 0:
+            continue
+        if b.hump.power < _SPUR_POWER * a.hump.power:
+            spurs += [b] if abs(scores[strong, weak]) > _DEPENDENT else []
+        elif a not in spurs and b not in spurs:
+            owners = [owners[strong] if owner == owners[weak] else owner for owner in owners]
+    groups = [[box for box, owner in zip(boxes, owners, strict=True) if owner == number] for number in set(owners)]
+    return [group for group in groups if len(group) > 1], spurs
+
+
+def _around_carriers(boxes: list[Box]) -> list[list[Box]]:
+    """A carrier with what speech puts around it, or with a pair of sidebands."""
+    groups = []
+    for carrier in [box for box in boxes[:_MOST_COMPARED] if box.hump.core < 2 * LINE_BINS]:
+        during = [
+            box
+            for box in boxes
+            if box is not carrier and box.shared_rows(carrier) > 0.7 * box.rows and box.hump.power < 2 * carrier.hump.power
+        ]
+        middle = carrier.hump.middle
+        members = [
+            box for box in during if abs(box.centre - middle) < 0.15 * box.hump.width > 0.15 * carrier.hump.width
+        ]
+        for a, b in itertools.combinations(during[:_MOST_COMPARED], 2):
+            mirrored = abs(a.centre + b.centre - 2 * middle) < 1 + 0.1 * a.hump.width < abs(a.centre - b.centre)
+            if mirrored and 0.3 < a.hump.power / b.hump.power < 3.3 and 0.6 < a.hump.width / b.hump.width < 1.7:
+                members += [a, b]
+        if members:
+            groups.append([carrier, *members])
+    return groups
+
+
+def _combs(boxes: list[Box]) -> list[list[Box]]:
+    """Bare carriers in a row that are evenly spaced, or are many and alike."""
+    lines = sorted((box for box in boxes if box.hump.core < LINE_BINS), key=lambda box: box.hump.middle)
+    groups: list[list[Box]] = []
+    for place in range(len(lines) - 2):
+        three, four = lines[place : place + 3], lines[place : place + 4]
+        even = abs(three[0].hump.middle + three[2].hump.middle - 2 * three[1].hump.middle) < 1
+        powers = [box.hump.power for box in four]
+        members = four if len(four) == 4 and max(powers) < 4 * min(powers) else three if even else []
+        if members and all(box.shared_rows(members[0]) > 0.7 * box.rows for box in members):
+            if groups and members[0] in groups[-1]:
+                groups[-1] += members
+            else:
+                groups.append(members)
+    return groups

@@ -1,0 +1,193 @@
+"""Follows every signal in a band from window to window, and decides which of them to look at."""
+
+import math
+from collections.abc import Iterator
+
+from gr_amcdistill.receiver.detect import Candidate, find_candidates
+from gr_amcdistill.receiver.evidence import INDEPENDENT_FRAMES
+from gr_amcdistill.receiver.extract import MIN_SYMBOLS, exact_times, look_times
+from gr_amcdistill.receiver.judges import Judges
+from gr_amcdistill.receiver.look import look
+from gr_amcdistill.receiver.spectrogram import Spectrogram
+from gr_amcdistill.receiver.tracks import Track
+from gr_amcdistill.signals.labels import UNKNOWN
+
+_SECONDS_BETWEEN_LOOKS = 2  # at a signal that has settled, unless its power changes
+_SPEECH_PAUSE = 1.5  # seconds
+_THOROUGH_FRAMES = 4
+_POWER_STEP = 2.5
+# What is not named must stand out, and for long enough, to be reported. Noise must do so the more.
+_UNKNOWN_SNR, _UNKNOWN_SYMBOLS = 2, 150
+_NOISE_SNR, _NOISE_SYMBOLS = 4, 600
+
+
+class Followed(Track):
+    """A track in a band. Most of those that are noise are never reported, and only save looking again."""
+
+    def __init__(self, candidate: Candidate) -> None:
+        super().__init__(candidate.start, candidate.end)
+        self.latest, self.looked_power = candidate, candidate.power
+        self.is_backdrop = False  # to other signals, or only a part of one
+
+    @property
+    def symbols(self) -> float:
+        return (self.end - self.start) * self.latest.band.width
+
+    @property
+    def is_noise(self) -> bool:
+        return self.evidence is not None and self.evidence.noise > 0.5
+
+
+def _overshadows(strong: Candidate, weak: Candidate) -> bool:
+    """Whether that could be its splatter."""
+    during = weak.start > strong.start - strong.pause and weak.end < strong.end + strong.pause
+    return during and weak.power < 0.1 * strong.power and weak.band.distance(strong.band) < 3 * strong.band.width
+
+
+class Watch:
+    def __init__(self, spectrogram: Spectrogram, judges: Judges, sample_rate: float) -> None:
+        self._spectrogram, self._judges, self._sample_rate = spectrogram, judges, sample_rate
+        self._tracks: list[Followed] = []
+        self._until = float(spectrogram.start)
+
+    def advance(self, first: int, last: int, real: bool, stream_end: float | None) -> Iterator[tuple[Track, bool]]:
+        """Takes in those rows, some of which it may have had. Gives each track to report, and whether it has ended."""
+        since, self._until = self._until, stream_end or self._spectrogram.time(last - 0.5)
+        opening, closing = self._spectrogram.time(first), self._spectrogram.time(last - 1)
+        claimed: list[Candidate] = []
+        unnamed: list[tuple[Candidate, Followed]] = []
+        for found in find_candidates(self._spectrogram, first, last, real):
+            if found.end <= since or any(outer.covers(found) for outer in claimed):
+                continue
+            around = [track for outer, track in unnamed if outer.covers(found)]
+            if found.is_line and any(not track.is_noise and not track.is_backdrop for track in around):
+                continue  # one of an unknown signal's own peaks
+            starts, ends = found.start > max(opening, since), found.end < closing
+            found = exact_times(self._spectrogram, found, starts, ends)
+            found = found._replace(start=found.start if starts else since, end=found.end if ends else self._until)
+            if found.end <= found.start:
+                continue
+            track = self._looked_at(self._continued(found), thorough=stream_end is not None or ends)
+            seen = track.latest._replace(start=found.start, end=found.end)
+            if track.is_named and not self._is_dc_spike(track):
+                claimed.append(seen)
+                self._merge(track)
+                for outer in around:
+                    outer.is_backdrop |= outer.is_noise or found.band.width > 0.1 * outer.latest.band.width
+            else:
+                track.is_backdrop |= any(_overshadows(outer, seen) for outer in claimed)
+                unnamed.append((seen, track))
+                for outer in around:
+                    outer.is_backdrop |= outer.is_noise and self._is_reported(track)
+            track.is_backdrop |= not track.is_named and any(not o.is_noise and not o.is_backdrop for o in around)
+        return self._reports(stream_end is not None)
+
+    def _reports(self, ending: bool) -> Iterator[tuple[Track, bool]]:
+        ended = [t for t in self._tracks if ending or t.end + self._pause(t) < self._until]
+        for track in ended:
+            unseen = (track.end - track.looked_until) / (track.end - track.start + 1)
+            if unseen > 0.3 and (track.evidence is None or track.evidence.frames < INDEPENDENT_FRAMES):
+                self._looked_at(track, thorough=True, due=True)
+        tracks = sorted(self._tracks, key=lambda track: track.start)
+        self._tracks = [t for t in tracks if not ending and t.end + self._pause(t) >= self._until]
+        for track in tracks:
+            going_on, reported = track in self._tracks, self._is_reported(track)
+            if reported and (track.is_named or not going_on or track.symbols > 4 * _NOISE_SYMBOLS):
+                yield track, not going_on
+            elif track.number is not None:
+                yield track, True
+                track.number, track.is_backdrop = None, True
+
+    def _pause(self, track: Followed) -> float:
+        speech = _SPEECH_PAUSE * self._sample_rate if track.label == "SSB-AM" else 0
+        return -math.inf if track.latest.pause < 0 else max(track.latest.pause, speech, 1.5 * self._spectrogram.hop)
+
+    def _continued(self, found: Candidate) -> Followed:
+        """The track that a candidate belongs to, which may be a new one."""
+
+        def fit(track: Followed) -> float:
+            band, step = track.latest.band, abs(math.log(found.power / track.latest.power))
+            if max(found.start - track.end, track.start - found.end) > self._pause(track):
+                return 0
+            likeness = band.shared(found.band) / max(band.width, found.band.width)
+            if track.is_restless and band.holds(found.band, 0.1 * band.width):
+                return 0.1 + likeness
+            same = likeness > 0.55 or (found.is_line and track.latest.is_line and likeness > 0.1)
+            fresh = found.start > track.end - 0.5 * (found.end - found.start)
+            return likeness / (1 + step) if same and fresh and (track.is_named or step < 1) else 0
+
+        track = max(self._tracks, key=fit, default=None)
+        if track is None or not fit(track):
+            self._tracks.append(track := Followed(found))
+        elif track.is_restless and found.band.width < 0.8 * track.latest.band.width:
+            track.latest = track.latest._replace(calm=(-math.inf, math.inf))
+        else:
+            track.latest = found
+        track.start, track.end = min(track.start, found.start), max(track.end, found.end)
+        return track
+
+    def _looked_at(self, track: Followed, thorough: bool, due: bool = False) -> Followed:
+        """Looks each time that a track's length has doubled, and then now and again. Returns what it goes on as."""
+        start, latest = max(track.start, self._spectrogram.earliest), track.latest
+        stepped = abs(math.log(latest.power / track.looked_power)) > math.log(_POWER_STEP) and not track.is_restless
+        wait = min(0.9 * (track.looked_until - track.start), _SECONDS_BETWEEN_LOOKS * self._sample_rate)
+        if stepped or (track.looked_until - start) * latest.band.width > 2 * _NOISE_SYMBOLS * INDEPENDENT_FRAMES:
+            start = max(start, latest.start if stepped else track.looked_until)
+        calm = (-math.inf if latest.calm[0] <= latest.start else latest.calm[0], latest.calm[1])
+        candidate = latest._replace(start=start, end=track.end, calm=calm)
+        if candidate.symbols < MIN_SYMBOLS or not (due or stepped or track.end - track.looked_until > wait):
+            return track
+        thorough &= track.evidence is None or track.evidence.frames < INDEPENDENT_FRAMES
+        pieces = look_times(candidate, _THOROUGH_FRAMES if thorough else 1)
+        for first, last in pieces:
+            unseen = min(1, max(0, last - track.looked_until) / (last - first))
+            frames = _THOROUGH_FRAMES // len(pieces) if thorough else 1
+            sighting = look(self._spectrogram, candidate, (first, last), self._judges, frames, unseen)
+            if track.disagrees(sighting):
+                track = self._split(track, latest.start if stepped else (track.looked_until + first) / 2)
+            track.add(sighting)
+        track.looked_until, track.looked_power = track.end, latest.power
+        return track
+
+    def _split(self, track: Followed, time: float) -> Followed:
+        """Ends a track at about that time, and starts another there."""
+        after = Followed(track.latest._replace(start=max(track.start, time), end=track.end))
+        track.end = track.looked_until = after.start
+        track.latest = track.latest._replace(pause=-1)
+        self._tracks.append(after)
+        return after
+
+    def _merge(self, track: Followed) -> None:
+        """A signal that has just shown its whole band takes over what was seen of it before."""
+        if not track.is_restless:
+            return
+        band = track.latest.band
+        for other in list(self._tracks):
+            near = max(other.start - track.end, track.start - other.end) <= max(self._pause(track), self._pause(other))
+            part = other.is_restless or other.label in ("CW", UNKNOWN, "")
+            if other is track or not (near and part and band.holds(other.latest.band, 0.1 * band.width)):
+                continue
+            if other.latest.pause >= 0 and (track.number is None or other.number is None):
+                if self._is_reported(other):
+                    track.take_over(other)
+                self._tracks.remove(other)
+
+    def _is_dc_spike(self, track: Followed) -> bool:
+        band, bin_width = track.latest.band, 1 / self._spectrogram.size
+        narrow = track.label == "CW" or (not track.is_named and band.width < 24 * bin_width)
+        return narrow and abs(track.latest.occupied.centre) < 0.6 * bin_width + 0.1 * band.width
+
+    def _is_reported(self, track: Followed) -> bool:
+        latest = track.latest
+        if track.evidence is None or track.end <= track.start or self._is_dc_spike(track):
+            return False
+        if track.is_named:
+            # With no floor beside it, the only sign that there is a signal is the model's word.
+            return latest.snr > 0 or track.evidence.known > 0.8
+        if track.is_backdrop:
+            return False
+        if not track.is_noise:
+            return latest.snr > _UNKNOWN_SNR and track.symbols > _UNKNOWN_SYMBOLS
+        band = latest.band
+        passband = latest.is_one_sided or band.width > 0.5 or (band.width > 0.3 and abs(band.centre) < 0.05)
+        return not passband and latest.snr > _NOISE_SNR and track.symbols > _NOISE_SYMBOLS
