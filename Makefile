@@ -23,14 +23,14 @@ test-standalone:
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/clang-format --dry-run --Werror lib/*.cpp lib/*.h
+	$(BIN)/clang-format --dry-run --Werror lib/*.cpp lib/*.h tests/*.cpp
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 format: $(INSTALLED)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
-	$(BIN)/clang-format -i lib/*.cpp lib/*.h
+	$(BIN)/clang-format -i lib/*.cpp lib/*.h tests/*.cpp
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py

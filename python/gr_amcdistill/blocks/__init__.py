@@ -16,8 +16,11 @@ from gr_amcdistill.blocks.light_link import cap_modulator, cap_receiver, underwa
 from gr_amcdistill.blocks.perturbation_injector import perturbation_injector
 from gr_amcdistill.blocks.recording_source import recording_source
 from gr_amcdistill.blocks.script import end_plainly_on_error
+from gr_amcdistill.blocks.sigmf_recorder import sigmf_recorder
 from gr_amcdistill.blocks.signal_classifier import signal_classifier
+from gr_amcdistill.blocks.simulated_band import simulated_band
 from gr_amcdistill.blocks.transmitter import transmitter
+from gr_amcdistill.blocks.waterfall import waterfall
 
 __all__ = [
     "cap_modulator",
@@ -30,7 +33,10 @@ __all__ = [
     "labeller_sink",
     "perturbation_injector",
     "recording_source",
+    "sigmf_recorder",
     "signal_classifier",
+    "simulated_band",
     "transmitter",
     "underwater_channel",
+    "waterfall",
 ]

@@ -5,8 +5,9 @@ import pmt
 from gnuradio import gr
 
 from gr_amcdistill.blocks.base import RESULTS
+from gr_amcdistill.blocks.qt import require_qt
 from gr_amcdistill.blocks.tags import symbol
-from gr_amcdistill.errors import AmcError, check_whole
+from gr_amcdistill.errors import check_whole
 
 _BARS, _REFRESH_MS = 4, 100
 
@@ -15,12 +16,9 @@ class label_display(gr.basic_block):
     """Shows the labels of a classifier's last `history` results as Qt bars. Put its `widget` in a window."""
 
     def __init__(self, title: str = "", history: int = 200) -> None:
-        try:
-            from PyQt5 import QtCore, QtWidgets
-        except ImportError:
-            raise AmcError("the label display needs PyQt5, which comes with GNU Radio's Qt blocks.") from None
-        if not QtWidgets.QApplication.instance():
-            raise AmcError("the label display needs a Qt flowgraph.")
+        require_qt("the label display")
+        from PyQt5 import QtCore, QtWidgets
+
         super().__init__("amcdistill_label_display", None, None)
         self._labels: deque[str] = deque(maxlen=check_whole("history", history, 1, 100_000))
         self.message_port_register_in(RESULTS)

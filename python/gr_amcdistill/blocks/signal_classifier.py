@@ -1,17 +1,18 @@
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pmt
 from gnuradio import gr
 
 from gr_amcdistill.blocks.base import RESULTS, Block, Buffers, complex_ports
-from gr_amcdistill.blocks.tags import between_breaks
+from gr_amcdistill.blocks.tags import between_breaks, tuning
 from gr_amcdistill.receiver.feed import Feed
 from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.stream import Receiver
 from gr_amcdistill.receiver.tracks import Result
-from gr_amcdistill.recordings.recording import check_sample_rate
+from gr_amcdistill.recordings.recording import check_frequency, check_sample_rate
 
 _ENDED = pmt.intern("ended")
 
@@ -20,6 +21,7 @@ class signal_classifier(gr.hier_block2):
     """The blind path: finds every signal, and publishes what `amc.classify` would on `results`.
 
     Each dictionary also has the signal's `id`, and `final`. Only `realtime=True` may skip samples.
+    `on_result` is called with the same dictionaries, and unlike the port has the last ones after a `stop` too.
     """
 
     def __init__(
@@ -27,14 +29,17 @@ class signal_classifier(gr.hier_block2):
         sample_rate: float,
         realtime: bool = False,
         *,
+        frequency: float | None = None,
         model: str | os.PathLike[str] | None = None,
         classes: str | Iterable[str] | None = None,
+        on_result: Callable[[Result], None] = lambda result: None,
     ) -> None:
         super().__init__(
             "amcdistill_signal_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
         )
-        self._model, self._outlet = Judges(model, classes), _Outlet()
-        self._feed = Feed(Receiver(self._model, check_sample_rate(sample_rate)), self._outlet.publish, realtime)
+        self._model, self._outlet = Judges(model, classes), _Outlet(on_result)
+        receiver = Receiver(self._model, check_sample_rate(sample_rate), check_frequency(frequency))
+        self._feed = Feed(receiver, self._outlet.publish, realtime)
         self._inlet = _Inlet(self._feed, self._outlet)
         self.message_port_register_hier_out("results")
         self.connect(self, self._inlet)
@@ -45,6 +50,11 @@ class signal_classifier(gr.hier_block2):
         return self._inlet.error
 
     @property
+    def ended(self) -> threading.Event:
+        """Set once the stream has ended, and the last result is out."""
+        return self._inlet.stopped
+
+    @property
     def skipped_samples(self) -> int:
         return self._feed.skipped_samples
 
@@ -52,6 +62,12 @@ class signal_classifier(gr.hier_block2):
         with self._inlet.guard:
             if sample_rate != self._feed.sample_rate:
                 self._feed.restart(sample_rate, self._feed.frequency)
+
+    def set_frequency(self, frequency: float | None) -> None:
+        """For a source that tags no retune."""
+        with self._inlet.guard:
+            if frequency != self._feed.frequency:
+                self._feed.restart(self._feed.sample_rate, check_frequency(frequency))
 
     def set_classes(self, classes: str | Iterable[str] | None) -> None:
         self._model.set_classes(classes)
@@ -64,15 +80,16 @@ class _Outlet(gr.basic_block):
     to quit. So results leave through this block, which has no stream and quits when it is told to.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, on_result: Callable[[Result], None]) -> None:
         super().__init__("amcdistill_results", None, None)
-        self._ended = False
+        self._ended, self._on_result = False, on_result
         self.message_port_register_out(RESULTS)
         self.message_port_register_in(_ENDED)
         self.set_msg_handler(_ENDED, self.quit_if_ended)
 
     def publish(self, result: Result) -> None:
         self.message_port_pub(RESULTS, pmt.to_pmt(result))
+        self._on_result(result)
 
     def start(self) -> bool:
         self._ended = False  # A notice left from before a restart must not end this run.
@@ -96,8 +113,7 @@ class _Inlet(Block):
         feed = self._feed
         for tags, piece in between_breaks(self, inputs[0]):
             if tags:
-                numbers = {name: float(pmt.to_python(value)) for name, value in tags.items() if name != "rx_time"}
-                feed.restart(numbers.get("rx_rate", feed.sample_rate), numbers.get("rx_freq", feed.frequency))
+                feed.restart(*tuning(tags, feed.sample_rate, feed.frequency))
             feed.push(piece)
         self.consume_each(len(inputs[0]))
         return 0

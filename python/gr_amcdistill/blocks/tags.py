@@ -61,6 +61,12 @@ def breaks(block: Any, count: int) -> dict[int, dict[str, Any]]:
     return found
 
 
+def tuning(tags: dict[str, Any], sample_rate: float, frequency: float | None) -> tuple[float, float | None]:
+    """The rate and the frequency after a break with these tags."""
+    numbers = {name: float(pmt.to_python(value)) for name, value in tags.items() if name != "rx_time"}
+    return numbers.get("rx_rate", sample_rate), numbers.get("rx_freq", frequency)
+
+
 def between_breaks(block: Any, samples: np.ndarray) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
     """The next input samples, cut at a radio's tags. Each piece comes with those on its first sample."""
     tags: dict[int, dict[str, Any]] = {0: {}} | breaks(block, len(samples))

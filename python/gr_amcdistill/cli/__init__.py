@@ -11,6 +11,7 @@ from gr_amcdistill.cli.classify import classify
 from gr_amcdistill.cli.doctor import doctor
 from gr_amcdistill.cli.evaluate import evaluate
 from gr_amcdistill.cli.grc import grc
+from gr_amcdistill.cli.live import live
 from gr_amcdistill.cli.reproduce import reproduce
 from gr_amcdistill.cli.train import train
 from gr_amcdistill.cli.universal import universal
@@ -35,7 +36,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[classify, capture, train, evaluate, universal, reproduce, grc, doctor],
+    commands=[classify, live, capture, train, evaluate, universal, reproduce, grc, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="amcdistill")

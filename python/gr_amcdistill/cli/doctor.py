@@ -8,6 +8,7 @@ from typing import NamedTuple
 import click
 
 from gr_amcdistill.cli.grc import block_definitions
+from gr_amcdistill.cli.radios import findings
 from gr_amcdistill.errors import AmcError
 
 
@@ -31,7 +32,7 @@ _CHECKS = (
     _Check(
         "Models",
         "import gr_amcdistill as amc; from gr_amcdistill.inference.runtime import onnxruntime as runtime;"
-        "print(*[amc.Classifier(name).path.stem for name in ('paper-awgn', 'symbols')],"
+        "print(*[amc.Classifier(name).path.stem for name in ('live', 'symbols')],"
         "'in ONNX Runtime ' + runtime.__version__, sep=', ')",
         _REINSTALL,
     ),
@@ -82,6 +83,11 @@ def doctor() -> None:
         broken |= not absent
         click.echo(f"{'absent' if absent else 'BROKEN':8} {check.name}: {said.splitlines()[-1].split(': ', 1)[-1]}")
         click.echo(f"         {f'Needed only for {check.only_for}. ' if absent else ''}{advice or check.advice}")
+    for state, what, advice in findings():
+        broken |= state == "BROKEN"
+        click.echo(f"{state:8} Radio: {what}")
+        if advice:
+            click.echo(f"         {'Needed only for `amcdistill live`. ' if state == 'absent' else ''}{advice}")
     for stale in _stale_definitions():
         broken = True
         click.echo(f"BROKEN   {stale} is from another version, and hides ours in Companion. Delete it, or reinstall.")

@@ -47,7 +47,7 @@ class Option(click.ParamType):
         return key.replace("-", "_"), text
 
 
-SCENARIO_HELP = "awgn, varied, fading, awgn-psk, symbols, uvlc, or a TOML or YAML file."
+SCENARIO_HELP = "awgn, varied, fading, awgn-psk, live, symbols, uvlc, or a TOML or YAML file."
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:

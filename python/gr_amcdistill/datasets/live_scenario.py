@@ -21,11 +21,12 @@ from gr_amcdistill.signals.scene import Scene, Station, converted, receiver_resp
 
 # How often each class is sent, and so roughly the model's prior. The `symbols` model tells the linear ones apart.
 _SHARES = {label: share * (0.9 if share > 2 else 0.4) for label, share in LINEAR_SHARES.items()} | {
-    "OQPSK": 1.8, "GFSK": 3.2, "CPFSK": 3.2, "4FSK": 3, "FM": 3.6, "DSB-AM": 2, "SSB-AM": 2, "OOK": 2.6,
-    "OFDM": 3.2, "CHIRP": 1.6, "CW": 1, NOISE: 2.4, UNKNOWN: 4.5,
+    "OQPSK": 1.8, "GFSK": 3.2, "CPFSK": 3.2, "4FSK": 3, "FM": 3.6, "DSB-AM": 2, "SSB-AM": 2, "OOK": 3,
+    "OFDM": 3.2, "CHIRP": 1.6, "CW": 1.5, NOISE: 2.4, UNKNOWN: 4.5,
 }  # fmt: skip
 _LABELS = tuple(_SHARES)
 _PRIOR = np.array(list(_SHARES.values())) / sum(_SHARES.values())
+_CLOSE = ("OOK", "CPFSK", "GFSK", "4FSK", "FM", "CW", "CHIRP")
 _FRAME_LENGTH = 4096
 _GROUP = 128  # frames from one seed, so that a capture can start part-way through
 # `snr_db` is inside the signal's band, and `samples` counts those that are not padding.
@@ -68,7 +69,9 @@ def random_band(rng: np.random.Generator) -> Heard:
     label = str(rng.choice(_LABELS, p=_PRIOR))
     if single and label in ("OFDM", NOISE) and rng.random() < 0.4:
         count = 2**16  # long enough for large OFDM to repeat
-    passband = None
+    # A remote control beside the antenna is narrow and very strong, and may saturate the converter.
+    close = single and not real and label in _CLOSE and rng.random() < 0.3
+    count, passband = 2**15 if close else count, None
     if real or rng.random() < 0.25:
         half = rng.uniform(0.38, 0.48) if rng.random() < 0.5 else rng.uniform(0.1, 0.4)
         passband = (half * rng.uniform(0.02, 0.2), half) if real else (-half, half)
@@ -79,6 +82,7 @@ def random_band(rng: np.random.Generator) -> Heard:
         duty = 1 if rng.random() < 0.62 else log_uniform(rng, 0.04, 0.95)
         symbols = rng.uniform(2200, 3200) if rng.random() < 0.55 else log_uniform(rng, 50, 2200)
         width = (high - low) * log_uniform(rng, 0.12, 0.9) if single else symbols / (count * duty)
+        width = log_uniform(rng, 0.008, 0.1) if close else width
         width = min(width, log_uniform(rng, 3, 100) / np.sqrt(count)) / 4 if label == "CW" else width
         if not single and place + 1.2 * width > high:
             if width < 0.3:
@@ -86,13 +90,13 @@ def random_band(rng: np.random.Generator) -> Heard:
             continue
         slack = max(0, high - low - 1.2 * width) / 2
         centre = (low + high) / 2 + rng.choice([0, 1, 1, 1]) * rng.uniform(-slack, slack) if single else place + 0.6 * width
-        snr_db = rng.triangular(0, 16, 36) if rng.random() < 0.92 or not single else rng.uniform(30, 55)
+        snr_db = rng.triangular(0, 16, 36) if not close and (rng.random() < 0.92 or not single) else rng.uniform(30, 55)
         start = rng.uniform(0, 1 - duty)
         scene.add(label, centre + (label == "CW") * 0.02, width, snr_db, (start, start + duty))
         place, label = place + width * (1.2 + log_uniform(rng, 0.1, 1.5)) + 0.02, str(rng.choice(_LABELS, p=_PRIOR))
 
     response = receiver_response(count, passband, rng)
-    samples = converted(scene.samples(response), rng)
+    samples = converted(scene.samples(response), rng, saturated=close and rng.random() < 0.6)
     return Heard(samples.real.astype(np.complex64) if real else samples, scene.stations, response**2)
 
 
@@ -143,11 +147,13 @@ def _truth(heard: Heard, candidate: Candidate, start: float, end: float, size: i
     others = [each[3] for each in found[1:] if each[1] > 0.4 and each[2] > 0.2 * (end - start)]
     if others:
         return NOISE if band.width > 2 * sum(each.width for each in (station, *others)) else UNKNOWN, None
-    spare = band.width / (station.width + 8 / size)
-    if spare > 1.8 and energy < 20 * noise and heard.gains.min() < 0.3 and band.width > 0.08:
+    spare = band.width / (max(station.width, 0.6 * station.extent) + 8 / size)
+    if spare > 1.8 and energy < 30 * noise and heard.gains.min() < 0.3 and band.width > 0.08:
         return NOISE, None  # the passband around a signal
     if share < 0.7 or during < 0.4 * (end - start) or energy < 0.3 * noise:
         return None, None
+    if candidate.is_line and station.label in ("DSB-AM", "FM") and station.extent > 4 * band.width:
+        return "CW", station  # Its carrier is all that shows.
     return station.label, station
 
 

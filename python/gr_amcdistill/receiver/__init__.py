@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gr_amcdistill.errors import AmcError, check_number
+from gr_amcdistill.errors import AmcError
 from gr_amcdistill.progress import Progress, silent
 from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.stream import Receiver
 from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings import open_recording
-from gr_amcdistill.recordings.recording import Recording, check_sample_rate
+from gr_amcdistill.recordings.recording import Recording, check_frequency, check_sample_rate
+
+_MOST_CONSTELLATIONS = 500  # that a picture chooses from, so that a long file's do not fill the memory
 
 
 def classify(
@@ -23,23 +26,31 @@ def classify(
     symbols: bool = False,
     model: str | os.PathLike[str] | None = None,
     classes: str | Iterable[str] | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Result]:
     """Names every signal: a result for each burst, one for each steady signal, and none for noise.
 
     `samples` is a real or complex array, a `Recording`, or the path of one. `sample_rate` and `frequency`,
     in Hz, replace a recording's own. `symbols` says that there is one sample a symbol, and needs no rate.
+    `plot` names a picture to draw, which replaces a file only with `overwrite`.
     """
-    if frequency is not None:
-        frequency = check_number("frequency", frequency, -1e15, 1e15)
-    recording = _as_recording(samples)
+    frequency, recording = check_frequency(frequency), _as_recording(samples)
     rate = None if symbols else recording.known_sample_rate() if sample_rate is None else check_sample_rate(sample_rate)
-    receiver = Receiver(Judges(model, classes, symbols), rate)
-    return [
-        {key: value for key, value in result.items() if key not in ("id", "final")}
-        for result in _results(receiver, recording, frequency, progress)
-        if result["final"]
-    ]
+    if plot is not None:
+        from gr_amcdistill.receiver import picture
+
+        plot = picture.check_picture(Path(plot), overwrite)
+    receiver = Receiver(Judges(model, classes, symbols), rate, constellations=plot is not None)
+    results: list[Result] = []
+    for result in _results(receiver, recording, frequency, progress):
+        if result["final"]:
+            results.append(result | {"constellation": None} if len(results) > _MOST_CONSTELLATIONS else result)
+    results.sort(key=lambda result: (result["start_sample"], result["offset_hz"]))
+    if plot is not None:
+        picture.draw(plot, recording, rate, results)
+    return [{key: value for key, value in r.items() if key not in ("id", "final", "constellation")} for r in results]
 
 
 def _results(receiver: Receiver, recording: Recording, frequency: float | None, progress: Progress) -> Iterator[Result]:

@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
     power: float  # with its noise, in the spectrogram's units
     pause: float  # the longest that is part of one transmission
     is_line: bool
-    is_one_sided: bool  # in a real signal, whose negative frequencies only mirror it
+    is_real: bool  # in a real-valued stream, whose negative frequencies only mirror its positive ones
     calm: tuple[float, float]  # when to look at it: for a steady one, while no burst is in its band
 
     @property
@@ -79,7 +79,7 @@ def find_candidates(spectrogram: Spectrogram, first: int, last: int, real: bool)
             hump.power + (hump.floor * hump.width if hump.floor < np.inf else 0),
             pause_rows(hump) * spectrogram.hop,
             hump.core < LINE_BINS and hump.width < 5 * LINE_BINS,
-            one_sided,
+            real,
             times(*(_calm(box, regions) if box in steady_boxes else box[:2])),
         )
         for box in boxes
@@ -101,8 +101,8 @@ def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:
 
 def _reaches_zero(positive: np.ndarray) -> bool:
     """Whether a real signal is its own other half, as BPSK at baseband is. Audio is weak near 0 Hz."""
-    levels = pooled(positive[2:], max(1, len(positive) // 128))
-    return bool(np.median(levels[:3]) > max(0.5 * levels.max(), 4 * np.median(levels[len(levels) // 2 :])))
+    levels = pooled(positive[2:], min(4, len(positive) // 4))
+    return bool(positive[2:4].min() > max(0.4 * np.sort(levels)[-1 - len(levels) // 64], 4 * levels.min()))
 
 
 def _cut(steady: np.ndarray) -> int:

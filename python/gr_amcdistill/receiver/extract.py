@@ -84,7 +84,7 @@ def extracted(spectrogram: Spectrogram, candidate: Candidate, start: float, end:
         samples = samples - zero * (np.vdot(zero, samples) / len(samples))
     scale = math.sqrt(float(squared(samples).mean(dtype=float))) + 1e-30
     stretch = replace(stretch, samples=samples / np.float32(scale))
-    if candidate.is_one_sided:
+    if candidate.is_real and band.centre > band.width / 4:
         bins = stretch.around(0, len(stretch.spectrum))
         frequencies = stretch.centre + (np.arange(len(bins)) - len(bins) // 2) * stretch.bin_width
         stretch = stretch.from_bins(bins * ((frequencies > 0) & (frequencies < 0.5)), 0)
@@ -112,6 +112,19 @@ def _finer(stretch: Stretch, candidate: Candidate) -> Candidate:
         occupied=Band(zero + hump.middle * unit, hump.occupied * unit),
         snr=candidate.snr * candidate.occupied.width / (hump.occupied * unit),
     )
+
+
+def snr_beside(stretch: Stretch, band: Band, whole_width: float) -> float | None:
+    """The ratio inside a band, against the floor just beyond a signal's `whole_width`. None if there is no room."""
+    inside, near = (int(width / stretch.bin_width / 2) for width in (band.width, whole_width))
+    far = min(near + near // 4, int(0.48 * len(stretch.spectrum)))
+    if far - near < 8 or not 0 < inside <= near:
+        return None
+    power = squared(stretch.around(stretch.bin_at(band.centre), 2 * far))
+    lower, higher = sorted(float(np.median(side)) / math.log(2) for side in (power[: far - near], power[near - far :]))
+    floor = math.sqrt(lower * min(higher, 2 * lower))  # One side may have a neighbour.
+    ratio = float(power[far - inside : far + inside].mean()) / (floor + 1e-30) - 1
+    return ratio if ratio > 0 else None
 
 
 def alone(stretch: Stretch, band: Band) -> Stretch:

@@ -11,7 +11,7 @@ from gr_amcdistill.receiver.stream import Receiver, window_length
 from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings.recording import check_sample_rate
 
-_BACKLOG_WINDOWS = 3
+_BACKLOG_WINDOWS = 6
 
 
 class Feed:

@@ -7,7 +7,7 @@ import numpy as np
 from gr_amcdistill.receiver.bands import Band
 from gr_amcdistill.receiver.detect import Candidate
 from gr_amcdistill.receiver.evidence import Evidence
-from gr_amcdistill.receiver.extract import alone, extracted, waveform_frames
+from gr_amcdistill.receiver.extract import alone, extracted, snr_beside, waveform_frames
 from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.keying_rate import keying_rate
 from gr_amcdistill.receiver.linear import recovered
@@ -50,5 +50,8 @@ def look(
     if found and judges.linear_share(probabilities) > 0.5:
         # The pulse that fits best is not widened by drift or a neighbour, nor narrowed by noise.
         fitted = found.pulse.band
-        return Sighting(*times, evidence, fitted, snr * band.width / fitted.width, found.pulse.rate, found.frames[0])
+        snr = snr_beside(stretch, fitted, found.pulse.rate * (1.05 + found.pulse.rolloff)) or snr * band.width / fitted.width
+        return Sighting(*times, evidence, fitted, snr, found.pulse.rate, found.frames[0])
+    if candidate.is_real:  # The floor that audio stands on may be the silence beyond its filter.
+        snr = min(snr, snr_beside(stretch, band, 1.1 * candidate.band.width) or snr)
     return Sighting(*times, evidence, band, snr, keying_rate(own, evidence.best))

@@ -15,6 +15,7 @@ Result = dict[str, Any]
 # Their spectra change with what they carry, and may fall to a bare carrier or to nothing for a while.
 _RESTLESS = ("FM", "AM", "OOK", "FSK", "CHIRP")
 _IDLE = ("FM", "AM", "CW")  # A pause in one looks like another.
+_KEYED = ("PSK", "QAM", "FSK", "OOK")
 _RATES_KEPT = 16
 
 
@@ -34,6 +35,11 @@ class Track:
     @property
     def is_named(self) -> bool:
         return self.evidence is not None and self.evidence.known > 0.5
+
+    @property
+    def certainty(self) -> float:
+        """Of its family, if it is named."""
+        return self._verdict["family_confidence"] if self.is_named else 0
 
     @property
     def is_restless(self) -> bool:
@@ -58,7 +64,7 @@ class Track:
         self.looked_until, weight = max(self.looked_until, sighting.end), sighting.evidence.weight
         if sighting.constellation is not None:
             self.constellation = sighting.constellation
-        if sighting.symbol_rate:
+        if sighting.symbol_rate and (sighting.constellation is not None or sighting.evidence.best == self.label):
             self._rates.append((sighting.symbol_rate, weight))
         if sighting.band:
             if self._first_centre is None:
@@ -86,7 +92,7 @@ class Track:
             "offset_hz": offset,
             "bandwidth_hz": None if offset is None else sample_rate * means["width"],
             "frequency_hz": None if frequency is None or offset is None else frequency + offset,
-            "symbol_rate": sample_rate * rate if rate and self.is_named else None,
+            "symbol_rate": sample_rate * rate if rate and self.is_named and family(self.label) in _KEYED else None,
             "snr_db": means.get("snr_db"),
             **self._verdict,
             "probabilities": dict(self._verdict["probabilities"]),

@@ -16,6 +16,7 @@ _SECONDS_BETWEEN_LOOKS = 2  # at a signal that has settled, unless its power cha
 _SPEECH_PAUSE = 1.5  # seconds
 _THOROUGH_FRAMES = 4
 _POWER_STEP = 2.5
+_SURE = 0.8
 # What is not named must stand out, and for long enough, to be reported. Noise must do so the more.
 _UNKNOWN_SNR, _UNKNOWN_SYMBOLS = 2, 150
 _NOISE_SNR, _NOISE_SYMBOLS = 4, 600
@@ -27,7 +28,8 @@ class Followed(Track):
     def __init__(self, candidate: Candidate) -> None:
         super().__init__(candidate.start, candidate.end)
         self.latest, self.looked_power = candidate, candidate.power
-        self.is_backdrop = False  # to other signals, or only a part of one
+        self.is_backdrop = False  # to other signals, or only a part of one; it matters only while it has no name
+        self.is_outdone = False  # by a surer name for the same signal in another band
 
     @property
     def symbols(self) -> float:
@@ -37,11 +39,26 @@ class Followed(Track):
     def is_noise(self) -> bool:
         return self.evidence is not None and self.evidence.noise > 0.5
 
+    def explains(self, inner: Candidate) -> bool:
+        """Whether something that it covers is its own, and needs no look."""
+        if self.is_outdone or self.evidence is None:
+            return False
+        if self.is_named:
+            # In doubt, it may be the noise around a signal.
+            return self.certainty > _SURE or inner.is_line or inner.power < 0.5 * self.latest.power
+        return inner.is_line and not (self.is_noise or self.is_backdrop)
+
 
 def _overshadows(strong: Candidate, weak: Candidate) -> bool:
     """Whether that could be its splatter."""
     during = weak.start > strong.start - strong.pause and weak.end < strong.end + strong.pause
     return during and weak.power < 0.1 * strong.power and weak.band.distance(strong.band) < 3 * strong.band.width
+
+
+def _may_be_floor(candidate: Candidate) -> bool:
+    """Whether it lies where a receiver's own filters would shape its noise."""
+    distance, width = abs(candidate.band.centre), candidate.band.width
+    return candidate.is_real or width > 0.5 or (width > 0.3 and distance < 0.05) or distance + width / 2 > 0.49
 
 
 class Watch:
@@ -54,33 +71,38 @@ class Watch:
         """Takes in those rows, some of which it may have had. Gives each track to report, and whether it has ended."""
         since, self._until = self._until, stream_end or self._spectrogram.time(last - 0.5)
         opening, closing = self._spectrogram.time(first), self._spectrogram.time(last - 1)
-        claimed: list[Candidate] = []
-        unnamed: list[tuple[Candidate, Followed]] = []
+        seen: list[tuple[Candidate, Followed]] = []
         for found in find_candidates(self._spectrogram, first, last, real):
-            if found.end <= since or any(outer.covers(found) for outer in claimed):
+            around = [track for outer, track in seen if outer.covers(found)]
+            if found.end <= since or any(track.explains(found) for track in around):
                 continue
-            around = [track for outer, track in unnamed if outer.covers(found)]
-            if found.is_line and any(not track.is_noise and not track.is_backdrop for track in around):
-                continue  # one of an unknown signal's own peaks
+            # Rows that were judged before may go on with their tracks, but begin no others.
+            judged = since - found.start > 0.5 * (found.end - found.start)
             starts, ends = found.start > max(opening, since), found.end < closing
             found = exact_times(self._spectrogram, found, starts, ends)
             found = found._replace(start=found.start if starts else since, end=found.end if ends else self._until)
-            if found.end <= found.start:
+            if found.end <= found.start or not (track := self._continued(found, may_begin=not judged)):
                 continue
-            track = self._looked_at(self._continued(found), thorough=stream_end is not None or ends)
-            seen = track.latest._replace(start=found.start, end=found.end)
-            if track.is_named and not self._is_dc_spike(track):
-                claimed.append(seen)
-                self._merge(track)
-                for outer in around:
-                    outer.is_backdrop |= outer.is_noise or found.band.width > 0.1 * outer.latest.band.width
-            else:
-                track.is_backdrop |= any(_overshadows(outer, seen) for outer in claimed)
-                unnamed.append((seen, track))
-                for outer in around:
-                    outer.is_backdrop |= outer.is_noise and self._is_reported(track)
-            track.is_backdrop |= not track.is_named and any(not o.is_noise and not o.is_backdrop for o in around)
+            track = self._looked_at(track, thorough=stream_end is not None or ends)
+            self._rank(track, around, seen)
+            seen.append((track.latest._replace(start=found.start, end=found.end), track))
         return self._reports(stream_end is not None)
+
+    def _rank(self, track: Followed, around: list[Followed], seen: list[tuple[Candidate, Followed]]) -> None:
+        """Settles whether a track or the wider ones `around` it are the signal."""
+        for outer in around:
+            if outer.is_named:
+                (outer if track.certainty > max(_SURE, outer.certainty) else track).is_outdone = True
+            elif outer.is_noise:
+                outer.is_backdrop |= self._is_reported(track)
+            elif track.is_named and track.latest.band.width > 0.1 * outer.latest.band.width:
+                outer.is_backdrop = True
+            elif not outer.is_backdrop:
+                track.is_backdrop = True
+        if track.is_named:
+            self._merge(track)
+        else:
+            track.is_backdrop |= any(other.is_named and _overshadows(strong, track.latest) for strong, other in seen)
 
     def _reports(self, ending: bool) -> Iterator[tuple[Track, bool]]:
         ended = [t for t in self._tracks if ending or t.end + self._pause(t) < self._until]
@@ -102,7 +124,7 @@ class Watch:
         speech = _SPEECH_PAUSE * self._sample_rate if track.label == "SSB-AM" else 0
         return -math.inf if track.latest.pause < 0 else max(track.latest.pause, speech, 1.5 * self._spectrogram.hop)
 
-    def _continued(self, found: Candidate) -> Followed:
+    def _continued(self, found: Candidate, may_begin: bool) -> Followed | None:
         """The track that a candidate belongs to, which may be a new one."""
 
         def fit(track: Followed) -> float:
@@ -110,7 +132,8 @@ class Watch:
             if max(found.start - track.end, track.start - found.end) > self._pause(track):
                 return 0
             likeness = band.shared(found.band) / max(band.width, found.band.width)
-            if track.is_restless and band.holds(found.band, 0.1 * band.width):
+            earlier = found.start < track.start - self._pause(track) and found.power < 0.1 * track.latest.power
+            if track.is_restless and not (track.is_outdone or earlier) and band.holds(found.band, 0.1 * band.width):
                 return 0.1 + likeness
             same = likeness > 0.55 or (found.is_line and track.latest.is_line and likeness > 0.1)
             fresh = found.start > track.end - 0.5 * (found.end - found.start)
@@ -118,6 +141,8 @@ class Watch:
 
         track = max(self._tracks, key=fit, default=None)
         if track is None or not fit(track):
+            if not may_begin:
+                return None
             self._tracks.append(track := Followed(found))
         elif track.is_restless and found.band.width < 0.8 * track.latest.band.width:
             track.latest = track.latest._replace(calm=(-math.inf, math.inf))
@@ -159,7 +184,7 @@ class Watch:
 
     def _merge(self, track: Followed) -> None:
         """A signal that has just shown its whole band takes over what was seen of it before."""
-        if not track.is_restless:
+        if not track.is_restless or track.is_outdone:
             return
         band = track.latest.band
         for other in list(self._tracks):
@@ -179,15 +204,12 @@ class Watch:
 
     def _is_reported(self, track: Followed) -> bool:
         latest = track.latest
-        if track.evidence is None or track.end <= track.start or self._is_dc_spike(track):
+        if track.evidence is None or track.end <= track.start or track.is_outdone or self._is_dc_spike(track):
             return False
         if track.is_named:
             # With no floor beside it, the only sign that there is a signal is the model's word.
             return latest.snr > 0 or track.evidence.known > 0.8
-        if track.is_backdrop:
+        if track.is_backdrop or (track.evidence.noise > 0.15 and _may_be_floor(latest)):
             return False
-        if not track.is_noise:
-            return latest.snr > _UNKNOWN_SNR and track.symbols > _UNKNOWN_SYMBOLS
-        band = latest.band
-        passband = latest.is_one_sided or band.width > 0.5 or (band.width > 0.3 and abs(band.centre) < 0.05)
-        return not passband and latest.snr > _NOISE_SNR and track.symbols > _NOISE_SYMBOLS
+        snr, symbols = (_NOISE_SNR, _NOISE_SYMBOLS) if track.is_noise else (_UNKNOWN_SNR, _UNKNOWN_SYMBOLS)
+        return latest.snr > snr and track.symbols > symbols

@@ -16,6 +16,10 @@ def check_sample_rate(rate: Any) -> float:
     return check_number("the sample rate", rate, 1e-3, 1e12)
 
 
+def check_frequency(frequency: Any) -> float | None:
+    return None if frequency is None else check_number("the frequency", frequency, -1e15, 1e15)
+
+
 class Capture(NamedTuple):
     """A stretch at one tuning, which lasts until the next."""
 

@@ -19,7 +19,7 @@ def at_rate(samples: np.ndarray, own_rate: float, rate: float, count: int) -> np
 def talk(count: int, rate: float, rng: np.random.Generator) -> np.ndarray:
     """Analytic speech of unit power: a glottal buzz or a hiss, through formants that move from sound to sound."""
     hops = int(count * _VOICE_RATE / rate) // _HOP + 4
-    sounds = np.cumsum(rng.random(hops) < 0.17)  # which sound each hop is in
+    sounds = np.cumsum(rng.random(hops) < log_uniform(rng, 0.07, 0.25))  # which sound each hop is in
     total = int(sounds[-1]) + 1
 
     def gliding(values: np.ndarray) -> np.ndarray:
@@ -28,21 +28,21 @@ def talk(count: int, rate: float, rng: np.random.Generator) -> np.ndarray:
     hissing = rng.random(total) < 0.2
     loudness = np.exp(rng.normal(0, rng.uniform(0.2, 0.8), total)) * np.where(hissing, 0.3, 1)
     loudness[2:] *= rng.random(total)[2:] > rng.uniform(0, 0.35)
-    pitch = rng.uniform(85, 260) * np.exp(gliding(rng.normal(0, rng.uniform(0.03, 0.18), total)))
+    pitch = log_uniform(rng, 75, 270) * np.exp(gliding(rng.normal(0, log_uniform(rng, 0.015, 0.18), total)))
     time = np.arange((hops + 1) * _HOP) / _HOP
     turns = np.cumsum(np.interp(time, np.arange(hops), pitch)) / _VOICE_RATE
     harmonics = int(4500 / pitch.max())
     buzz = phasor((harmonics + 1) / 2 * turns) * np.sin(np.pi * harmonics * turns) / (np.sin(np.pi * turns) + 1e-12)
-    breath = np.interp(time, np.arange(hops), gliding(np.where(hissing, 1, rng.uniform(0.02, 0.25))))
+    breath = np.interp(time, np.arange(hops), gliding(np.where(hissing, 1, log_uniform(rng, 0.005, 0.25))))
     source = buzz * (1 - breath) / np.sqrt(harmonics) + 1.4 * breath * white_noise(len(time), 1, rng)
 
     hertz = np.arange(2 * _HOP) * _VOICE_RATE / (2 * _HOP)
     ranges = ((280, 850), (850, 2300), (2200, 3200))
     formants = np.array([gliding(rng.uniform(low, high, total)) for low, high in ranges])[..., None]
     heights = np.array([gliding(np.exp(rng.normal(0, 0.5, total)) * np.where(hissing, 0.5, 1 / n)) for n in (1, 2, 4)])
-    tract = (heights[..., None] / np.hypot(1, (hertz - formants) / rng.uniform(50, 140))).sum(axis=0)
+    tract = (heights[..., None] / np.hypot(1, (hertz - formants) / log_uniform(rng, 35, 140))).sum(axis=0)
     low, high = rng.uniform(100, 400), rng.uniform(2300, 3600)
-    tract *= (hertz / 1e3) ** rng.uniform(0, 1) / (1 + (low / (hertz + 1)) ** 6) / (1 + (hertz / high) ** 24)
+    tract *= (hertz / 1e3 + 0.1) ** rng.uniform(-1, 1) / (1 + (low / (hertz + 1)) ** 6) / (1 + (hertz / high) ** 24)
     window = np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP))
     grains = np.lib.stride_tricks.sliding_window_view(source, 2 * _HOP)[::_HOP] * window
     grains = fft.ifft(fft.fft(grains.astype(np.complex64)) * (tract * gliding(loudness)[:, None])) * window

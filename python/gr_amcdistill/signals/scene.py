@@ -19,7 +19,8 @@ class Station(NamedTuple):
     end: float
     centre: float
     width: float
-    snr_db: float  # in that width, while it is on
+    extent: float  # the width that it was asked to have, of which a carrier may hold nearly all the power
+    snr_db: float  # in `width`, while it is on
     bins: np.ndarray  # its places in the scene's spectrum
     energies: np.ndarray  # in each of those, where the noise has 1
     symbols: Symbols | None
@@ -27,10 +28,13 @@ class Station(NamedTuple):
 
 
 class Scene:
-    """Emitters are made at their own rates, and meet in the spectrum. So a narrow one costs little."""
+    """Emitters are made at their own rates, and meet in the spectrum. So a narrow one costs little.
 
-    def __init__(self, count: int, rng: np.random.Generator) -> None:
-        self.count, self.stations, self._rng = count, list[Station](), rng
+    A `plain` scene has no impairment but its noise.
+    """
+
+    def __init__(self, count: int, rng: np.random.Generator, plain: bool = False) -> None:
+        self.count, self.stations, self._rng, self._plain = count, list[Station](), rng, plain
         self._noise = white_noise(count, 1, rng)
         self.spectrum = self._noise.copy()
 
@@ -41,14 +45,8 @@ class Scene:
         length = max(64, int(times[1] * size) - first)
         sent, symbols = EMITTERS[label](length, rng)
         sent = sent / np.float32(np.sqrt(np.mean(abs(sent) ** 2)) + 1e-20)
-        if rng.random() < 0.12:
-            sent = echoed(sent, ROOM, rng)
-        if rng.random() < 0.03:  # Doppler that nobody is tracking
-            sent = sent * phasor(rng.uniform(-0.4, 0.4) / ROOM / length * (np.arange(length) - length / 2) ** 2)
-        if rng.random() < 0.06 and label not in ("CW", "FM", "DSB-AM", "SSB-AM", NOISE):  # packets in quick succession
-            sent = sent * (np.arange(length) / (ROOM * log_uniform(rng, 100, 1200)) % 1 < rng.uniform(0.4, 0.95))
         own = np.zeros(size, np.complex64)
-        own[first : first + length] = impaired(sent if rng.random() < 0.5 else sent.conj(), ROOM, rng)
+        own[first : first + length] = sent if self._plain else _on_the_way(sent, label, rng)
         if length < size:
             ramp = np.linspace(0, 1, int(log_uniform(rng, 2, min(60, length / 8))), dtype=np.float32)
             own[first : first + len(ramp)] *= ramp
@@ -69,12 +67,23 @@ class Scene:
         self.spectrum[bins] += spectrum
         start, end = first * self.count / size, (first + length) * self.count / size
         station = Station(
-            label, start, end, centre, share * size / self.count, snr_db, bins, abs(spectrum) ** 2, symbols, noise
+            label, start, end, centre, share * size / self.count, width, snr_db, bins, abs(spectrum) ** 2, symbols, noise
         )
         self.stations.append(station)
 
     def samples(self, response: np.ndarray | float = 1) -> np.ndarray:
         return fft.ifft(self.spectrum * np.float32(response), norm="ortho")
+
+
+def _on_the_way(sent: np.ndarray, label: str, rng: np.random.Generator) -> np.ndarray:
+    time = np.arange(len(sent))
+    if rng.random() < 0.12:
+        sent = echoed(sent, ROOM, rng)
+    if rng.random() < 0.03:  # Doppler that nobody is tracking
+        sent = sent * phasor(rng.uniform(-0.4, 0.4) / ROOM / len(sent) * (time - len(sent) / 2) ** 2)
+    if rng.random() < 0.06 and label not in ("CW", "FM", "DSB-AM", "SSB-AM", NOISE):  # packets in quick succession
+        sent = sent * (time / (ROOM * log_uniform(rng, 100, 1200)) % 1 < rng.uniform(0.4, 0.95))
+    return impaired(sent if rng.random() < 0.5 else sent.conj(), ROOM, rng)
 
 
 def _occupied_share(powers: np.ndarray) -> float:
@@ -90,6 +99,8 @@ def receiver_response(count: int, passband: tuple[float, float] | None, rng: np.
     levels = np.zeros(count, np.float32)
     if rng.random() < 0.4:
         levels += rng.normal(0, 0.6) * frequencies
+    if passband and passband[0] > 0 and rng.random() < 0.4:  # de-emphasis, or a loudspeaker's colour
+        levels += rng.normal(-0.5, 1) * np.tanh((abs(frequencies) / passband[1] - rng.random()) * rng.uniform(1, 8))
     if rng.random() < 0.25:
         levels += rng.uniform(0, 0.2) * phasor(rng.uniform(0.5, 4) * frequencies + rng.random()).real
     if passband:
@@ -99,7 +110,7 @@ def receiver_response(count: int, passband: tuple[float, float] | None, rng: np.
     return np.exp(levels)
 
 
-def converted(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def converted(samples: np.ndarray, rng: np.random.Generator, saturated: bool = False) -> np.ndarray:
     """With a receiver's gain control, I/Q image, DC spike, static and few bits, each some of the time."""
     count, power = len(samples), float(np.mean(abs(samples) ** 2))
     if rng.random() < 0.08:
@@ -114,6 +125,6 @@ def converted(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.06:
         hits = rng.integers(count, size=rng.integers(1, 30))
         samples[hits] += white_noise(len(hits), power * log_uniform(rng, 3, 300), rng)
-    if rng.random() < 0.12:
-        samples = clipped(samples, rng, rng.uniform(1.2, 5))
+    if saturated or rng.random() < 0.12:
+        samples = clipped(samples, rng, rng.uniform(0.3, 1.2) if saturated else rng.uniform(1.2, 5))
     return samples.astype(np.complex64)

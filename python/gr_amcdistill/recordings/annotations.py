@@ -1,0 +1,107 @@
+"""Results as SigMF annotations, and a SigMF recording that is written as it is heard."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gr_amcdistill import __version__
+from gr_amcdistill.errors import AmcError
+from gr_amcdistill.files import check_writable, replacing
+
+GENERATOR = "gr-amcdistill"  # marks an annotation as a model's, so that nobody takes it for the truth
+_EXTENSION = {"name": "amcdistill", "version": "1.0.0", "optional": True}
+_OWN_KEYS = ("confidence", "family", "family_confidence", "symbol_rate", "snr_db")
+_SECONDS_BETWEEN_SAVES = 2
+
+
+def annotation(result: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {
+        "core:sample_start": result["start_sample"],
+        "core:sample_count": result["sample_count"],
+        "core:label": result["label"],
+        "core:comment": f"Model-labelled, with confidence {result['confidence']:.2f}",
+        "core:generator": GENERATOR,
+    }
+    if (centre := result["offset_hz"] if result["frequency_hz"] is None else result["frequency_hz"]) is not None:
+        half = result["bandwidth_hz"] / 2
+        fields |= {"core:freq_lower_edge": centre - half, "core:freq_upper_edge": centre + half}
+    return fields | {f"amcdistill:{key}": result[key] for key in _OWN_KEYS if result[key] is not None}
+
+
+def write_annotated(path: Path, metadata: dict[str, Any], annotations: Iterable[dict[str, Any]]) -> None:
+    """Replaces our earlier annotations in `metadata`, keeps all else, and writes it whole or not at all."""
+    kept = [entry for entry in metadata.get("annotations") or [] if entry.get("core:generator") != GENERATOR]
+    others = [entry for entry in metadata["global"].get("core:extensions", []) if entry.get("name") != _EXTENSION["name"]]
+    content = metadata | {
+        "global": metadata["global"] | {"core:extensions": [*others, _EXTENSION]},
+        "annotations": sorted([*kept, *annotations], key=lambda entry: entry["core:sample_start"]),
+    }
+    with replacing(path) as file:
+        file.write(json.dumps(content, indent=1, ensure_ascii=False).encode())
+
+
+def check_annotatable(meta: Path | None) -> Path:
+    if meta is None or meta.suffix.lower() != ".sigmf-meta":
+        raise AmcError(f"only a SigMF recording can hold annotations, and {meta} is not one. --json prints the results.")
+    check_writable(meta, overwrite=True)
+    return meta.resolve()
+
+
+def annotate(meta: Path, results: Iterable[Mapping[str, Any]]) -> None:
+    try:
+        write_annotated(meta, json.loads(meta.read_bytes()), map(annotation, results))
+    except (KeyError, TypeError, AttributeError):
+        raise AmcError(f"{meta} has annotations or extensions that are not valid SigMF, so it was left as it is.") from None
+
+
+class SigmfWriter:
+    """Its metadata is saved every few seconds, so a kill loses only the latest annotations. It never overwrites."""
+
+    def __init__(self, path: str | os.PathLike[str], sample_rate: float, frequency: float | None = None) -> None:
+        stem = os.fspath(path).removesuffix(".sigmf-meta").removesuffix(".sigmf-data")
+        if not stem or stem.endswith(os.sep):
+            raise AmcError("name a file for the recording.")
+        self.meta, self._data = (check_writable(Path(f"{stem}.sigmf-{end}"), overwrite=False) for end in ("meta", "data"))
+        self.sample_rate, self.frequency, self.samples = sample_rate, frequency, 0
+        self._captures: list[dict[str, Any]] = []
+        self._annotations: dict[int, dict[str, Any]] = {}
+        self._next_save = 0.0
+        self.retune(sample_rate, frequency)
+
+    def retune(self, sample_rate: float, frequency: float | None) -> None:
+        """Starts a capture. SigMF has one rate for a whole recording."""
+        if self.samples and sample_rate != self.sample_rate:
+            raise AmcError(f"the sample rate changed, which {self.meta.name} cannot hold. It ends here.")
+        self.sample_rate, self.frequency = sample_rate, frequency
+        capture = {"core:sample_start": self.samples} | ({} if frequency is None else {"core:frequency": frequency})
+        self._captures = [*(c for c in self._captures if c["core:sample_start"] < self.samples), capture]
+
+    def write(self, samples: np.ndarray) -> None:
+        with self._data.open("ab" if self.samples else "xb") as file:
+            file.write(np.ascontiguousarray(samples, "<c8").data)
+        self.samples += len(samples)
+        if time.monotonic() > self._next_save:
+            self.save()
+
+    def note(self, result: Mapping[str, Any]) -> None:
+        """A signal's latest result replaces its earlier ones."""
+        self._annotations[result["id"]] = annotation(result)
+
+    def save(self) -> None:
+        if not self.samples:
+            return
+        began = time.monotonic()
+        fields = {
+            "core:datatype": "cf32_le",
+            "core:sample_rate": self.sample_rate,
+            "core:version": "1.2.0",
+            "core:recorder": f"{GENERATOR} {__version__}",
+        }
+        write_annotated(self.meta, {"global": fields, "captures": self._captures}, list(self._annotations.values()))
+        # Ever longer metadata is saved ever less often, so that the time it takes stays a small share.
+        self._next_save = time.monotonic() + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - began))
