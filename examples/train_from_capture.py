@@ -10,15 +10,17 @@ from gr_amcdistill.files import check_writable
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("dataset", nargs="?", help="a captured folder; without one, a flowgraph captures one under runs/")
 parser.add_argument("--output", type=Path, help="by default the first of runs/model-1.onnx, -2... that is free")
-parser.add_argument("--scenario", help="to capture: awgn, varied, fading, uvlc, or a TOML or YAML file")
-parser.add_argument("--frames", type=int, help="to capture: 120,000, or 7,680 for a teacher to learn")
+parser.add_argument("--scenario", help="to capture: awgn, varied, fading, live, uvlc, or a TOML or YAML file")
+parser.add_argument("--frames", type=int, help="to capture: 120,000; 40,000 of live; 7,680 for a teacher to learn")
 parser.add_argument("--network", help="compact or resnet; for uvlc, lookup, student or teacher")
 parser.add_argument("--loss", "--method", default="ST_ML", help="the likelihood's labels; or AT_BOUNDED, CIKD...")
 parser.add_argument("--epochs", type=int, default=8)
 args = parser.parse_args()
 taught = "KD" in args.loss.upper()
 scenario = args.scenario or ("uvlc" if taught else "awgn")
-frames = (7_680 if taught else 120_000) if args.frames is None else args.frames
+frames = (
+    (7_680 if taught else 40_000 if scenario.lower() == "live" else 120_000) if args.frames is None else args.frames
+)
 
 with amc.one_line_errors():
     names = (Path(f"runs/model-{number}.onnx") for number in count(1))
@@ -27,11 +29,14 @@ with amc.one_line_errors():
     if args.dataset:
         dataset = amc.load_dataset(args.dataset)
     else:
-        from gr_amcdistill import blocks
+        if scenario.lower() in ("live", "symbols"):  # Their frames come from our receiver, and need no flowgraph.
+            capture = amc.capture
+        else:
+            from gr_amcdistill.blocks import capture
 
         folder = Path("runs", Path(scenario).stem)
         with amc.progress_bar("Capturing") as progress:
-            dataset = blocks.capture(folder, scenario, frames, if_exists="resume", progress=progress)
+            dataset = capture(folder, scenario, frames, if_exists="resume", progress=progress)
 
     print(f"Training on {len(dataset):,} frames from {dataset.folder}.")
     with amc.progress_bar("Training") as progress:

@@ -19,7 +19,7 @@ using SoapySDR::RangeList;
 using SoapySDR::Stream;
 
 class Replay : public SoapySDR::Device {
-  public:
+   public:
     explicit Replay(Kwargs args) : log(args["log"]) {
         std::ifstream file(args["file"], std::ios::binary | std::ios::ate);
         samples.resize(file.tellg() / sizeof(samples[0]));
@@ -73,7 +73,7 @@ class Replay : public SoapySDR::Device {
         return count;
     }
 
-  private:
+   private:
     double noted(const char* name, double value) {
         log << name << ' ' << std::fixed << value << std::endl;
         return value;

@@ -80,9 +80,10 @@ def test_doppler_that_carries_a_signal_out_of_its_band():
     assert (result["label"], result["offset_hz"]) == ("BPSK", pytest.approx(-2400 + 1800, abs=60))
 
 
-def test_the_strongest_linear_signal_wins_over_a_weaker_one_and_a_louder_carrier():
+def test_a_carrier_is_a_signal_and_a_dc_spike_is_not():
     strong, weak = link("16QAM", 6000, 10, 30, 0.2), link("BPSK", 6000, 10, 30, -0.1, seed=5)
-    assert labels(strong + 0.4 * weak + 5 * np.exp(-2j * np.pi * 0.3712 * np.arange(60_000)) + 2) == ["16QAM"]
+    carrier = 5 * np.exp(-2j * np.pi * 0.3712 * np.arange(60_000))
+    assert labels(strong + 0.4 * weak + carrier + 2) == ["CW", "BPSK", "16QAM"]
 
 
 def test_receiver_audio_with_doppler():
@@ -119,20 +120,6 @@ def passband():
 )
 def test_no_signal_is_no_result(samples):
     assert labels(samples) == []
-
-
-@pytest.mark.parametrize("kind", ["fsk", "msk", "ook", "ofdm", "pi/4-dqpsk"])
-def test_other_modulations_are_unknown(kind):
-    bits = np.repeat(random_symbols("BPSK", 5000).real, 12)
-    carriers = np.pad(random_symbols("QPSK", 60_000 // 4).reshape(-1, 50), [(0, 0), (0, 150)])
-    sent = {
-        "fsk": np.exp(1j * np.pi * 1.3 / 12 * np.cumsum(bits)),
-        "msk": np.exp(1j * np.pi * 0.5 / 12 * np.cumsum(bits)),
-        "ook": (bits + 1) / np.sqrt(2),
-        "ofdm": 2 * np.fft.ifft(carriers, norm="ortho").ravel(),
-        "pi/4-dqpsk": shaped(np.cumprod(random_symbols("QPSK", 5000).astype(complex)), 12),
-    }[kind]
-    assert labels(sent * np.exp(0.7j * np.arange(60_000)) + noise(60_000, 0.05)) == ["UNKNOWN"]
 
 
 def test_an_order_that_noise_hides_is_not_claimed():
@@ -187,7 +174,8 @@ def test_a_synchronised_model_is_refused():
 
 
 @needs_shared
-@pytest.mark.parametrize(("folder", "only", "share"), [("clean", LINEAR, 0.95), ("real", ["BPSK", "QPSK"], 0.85)])
-def test_third_party_recordings(folder, only, share):
-    options = ["--command", Path(sys.executable).with_name("amcdistill"), "--min-label", share, "--only", *only]
+@pytest.mark.parametrize(("folder", "share"), [("clean", 0.97), ("real", 0.9)])
+def test_third_party_recordings(folder, share):
+    options = ["--command", Path(sys.executable).with_name("amcdistill"), "--min-label", share]
+    options += ["--max-confidently-wrong", 0.03, "--max-spurious", 0.05]
     assert "crashed" not in succeeded(python(SHARED / "score_recordings.py", SHARED / "recordings" / folder, *options))

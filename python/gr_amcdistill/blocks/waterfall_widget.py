@@ -30,7 +30,13 @@ class WaterfallWidget(QWidget):
     def paintEvent(self, event: Any) -> None:
         block = self._block
         with block.guard:
-            rows, position, span, rate, centre = block.rows, block.position, block.span, block.sample_rate, block.frequency
+            rows, position, span, rate, centre = (
+                block.rows,
+                block.position,
+                block.span,
+                block.sample_rate,
+                block.frequency,
+            )
             levels = block.levels[(rows - 1 - np.arange(min(rows, len(block.levels)))) % len(block.levels)]
             share = len(levels) / len(block.levels)
         with QPainter(self) as painter:
@@ -41,7 +47,9 @@ class WaterfallWidget(QWidget):
                 painter.setClipRect(area.adjusted(0, 0, 0, (share - 1) * area.height()))
                 low, high = colour_range(levels[::5, ::3])
                 pixels = np.clip((levels - low) * (255 / (high - low)), 0, 255).astype(np.uint8)
-                image = QImage(pixels.tobytes(), *pixels.shape[::-1], pixels.shape[1], QImage.Format.Format_Indexed8).copy()
+                image = QImage(
+                    pixels.tobytes(), *pixels.shape[::-1], pixels.shape[1], QImage.Format.Format_Indexed8
+                ).copy()
                 image.setColorTable(self._palette)
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
                 painter.drawImage(painter.clipBoundingRect(), image)
@@ -56,7 +64,9 @@ class WaterfallWidget(QWidget):
                 place = QRectF(x - 70, area.bottom() + 4, 140, self.height() - area.bottom() - 4)
                 painter.drawText(place, Qt.AlignmentFlag.AlignCenter, f"{hertz / unit:.9g} {name}")
 
-    def _draw_signals(self, painter: QPainter, area: QRectF, position: int, span: int, rate: float, share: float) -> None:
+    def _draw_signals(
+        self, painter: QPainter, area: QRectF, position: int, span: int, rate: float, share: float
+    ) -> None:
         plates: list[QRectF] = []
         self.captions = []
         for result in self._block.results.values():

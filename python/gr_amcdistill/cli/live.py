@@ -49,7 +49,10 @@ def live(
     """Name every signal that a radio hears, in a running table."""
     if frequency is None and not simulate:
         raise click.UsageError("give a --frequency, such as 433.92M, or --simulate.")
-    tuned = check_number("the sample rate", sample_rate, 1e3, 1e9), check_number("the frequency", frequency or 0, 0, 1e12)
+    tuned = (
+        check_number("the sample rate", sample_rate, 1e3, 1e9),
+        check_number("the frequency", frequency or 0, 0, 1e12),
+    )
     check_number("ppm", ppm, -1000, 1000)
     if duration is not None:
         check_number("the duration", duration, 1e-3, 1e9)
@@ -167,9 +170,13 @@ def _table(title: str, sample_rate: float) -> Iterator[Show]:
             return
         shown = [*sorted(on.values(), key=lambda result: result["offset_hz"]), *ended][: max(1, console.height - 5)]
         headings, rows = signal_table([result | {"offset_hz": None} for result in shown], sample_rate)
-        table = Table(title=f"{title}. Ctrl-C stops.", caption=Text(problems, "bold red"), box=None, padding=(0, 1, 0, 0))
+        table = Table(
+            title=f"{title}. Ctrl-C stops.", caption=Text(problems, "bold red"), box=None, padding=(0, 1, 0, 0)
+        )
         for heading in headings or ["No signal so far.".center(60)]:
-            table.add_column(heading.replace("Symbol rate", "Rate").replace("Bandwidth", "Width"), justify="right", no_wrap=True)
+            table.add_column(
+                heading.replace("Symbol rate", "Rate").replace("Bandwidth", "Width"), justify="right", no_wrap=True
+            )
         for row, result in zip(rows, shown, strict=True):
             table.add_row(*map(Text, row), style="dim" if result["final"] else "")
         drawn = time.monotonic()

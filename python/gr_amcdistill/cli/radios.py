@@ -13,7 +13,9 @@ _USB_IDS = {
     "airspyhf": ("03eb:800c",),
     "bladerf": ("2cf0:5246", "2cf0:5250", "1d50:6066"),
 }
-_RULES = "Install the radio's udev rules (Debian's {driver} package has them), join the group plugdev, and plug it in again."
+_RULES = (
+    "Install the radio's udev rules (Debian's {driver} package has them), join the group plugdev, and plug it in again."
+)
 
 
 class Finding(NamedTuple):
@@ -42,15 +44,23 @@ def examine(driver: str, root: Path = Path("/")) -> Finding:
     if driver not in (installed := installed_drivers(root)):
         packages = f"`apt install soapysdr-module-{driver}`, or `conda install -c conda-forge soapysdr-module-{driver}`"
         others = f" Those installed are {', '.join(sorted(installed))}." if installed else ""
-        return Finding("BROKEN" if devices else "absent", f"SoapySDR has no {driver} driver", f"Run {packages}.{others}")
+        return Finding(
+            "BROKEN" if devices else "absent", f"SoapySDR has no {driver} driver", f"Run {packages}.{others}"
+        )
     if not devices:
         where = "on USB" if known else "that answers"
-        return Finding("absent", f"the {driver} driver is installed, but there is no such device {where}", "Plug one in.")
+        return Finding(
+            "absent", f"the {driver} driver is installed, but there is no such device {where}", "Plug one in."
+        )
     for device in devices:
         bus, number = (int((device / name).read_text()) for name in ("busnum", "devnum"))
         node = root / f"dev/bus/usb/{bus:03d}/{number:03d}"
         if not os.access(node, os.R_OK | os.W_OK):
-            return Finding("BROKEN", f"you have no permission to open {node}", _RULES.format(driver=driver.replace("rtlsdr", "rtl-sdr")))
+            return Finding(
+                "BROKEN",
+                f"you have no permission to open {node}",
+                _RULES.format(driver=driver.replace("rtlsdr", "rtl-sdr")),
+            )
         if any(link.resolve().name.startswith("dvb_usb") for link in device.glob("*/driver")):
             return Finding(
                 "BROKEN",
@@ -62,4 +72,6 @@ def examine(driver: str, root: Path = Path("/")) -> Finding:
 
 def findings(root: Path = Path("/")) -> list[Finding]:
     """Of every usual radio that is plugged in, or else of the RTL-SDR."""
-    return [found for driver in _USB_IDS if (found := examine(driver, root)).state != "absent"] or [examine("rtlsdr", root)]
+    return [found for driver in _USB_IDS if (found := examine(driver, root)).state != "absent"] or [
+        examine("rtlsdr", root)
+    ]

@@ -58,7 +58,9 @@ class LiveScenario:
             examples = itertools.chain.from_iterable(_examples(random_band(rng), rng) for _ in itertools.count())
             frames, labels, posteriors, parameters = zip(*itertools.islice(examples, _GROUP), strict=True)
             stacked, soft = np.array(frames), np.array(posteriors, np.float32)
-            batch = Batch(stacked, stacked, np.array(labels, np.int16), soft, soft, np.array(list(parameters), _PARAMETERS))
+            batch = Batch(
+                stacked, stacked, np.array(labels, np.int16), soft, soft, np.array(list(parameters), _PARAMETERS)
+            )
             yield batch[max(0, first_frame - group * _GROUP) :]
 
 
@@ -89,7 +91,9 @@ def random_band(rng: np.random.Generator) -> Heard:
                 break
             continue
         slack = max(0, high - low - 1.2 * width) / 2
-        centre = (low + high) / 2 + rng.choice([0, 1, 1, 1]) * rng.uniform(-slack, slack) if single else place + 0.6 * width
+        centre = (
+            (low + high) / 2 + rng.choice([0, 1, 1, 1]) * rng.uniform(-slack, slack) if single else place + 0.6 * width
+        )
         snr_db = rng.triangular(0, 16, 36) if not close and (rng.random() < 0.92 or not single) else rng.uniform(30, 55)
         start = rng.uniform(0, 1 - duty)
         scene.add(label, centre + (label == "CW") * 0.02, width, snr_db, (start, start + duty))
@@ -108,7 +112,9 @@ def _examples(heard: Heard, rng: np.random.Generator) -> Iterator[_Example]:
     for candidate in find_candidates(spectrogram, 1, rows, not heard.samples.imag.any()):
         if any(outer.covers(candidate) for outer in named):
             continue
-        candidate = exact_times(spectrogram, candidate, candidate.start > spectrogram.hop, candidate.end < spectrogram.time(rows - 1))
+        candidate = exact_times(
+            spectrogram, candidate, candidate.start > spectrogram.hop, candidate.end < spectrogram.time(rows - 1)
+        )
         if candidate.symbols < MIN_SYMBOLS:
             continue
         times = look_times(candidate, 4)
@@ -128,11 +134,15 @@ def _examples(heard: Heard, rng: np.random.Generator) -> Iterator[_Example]:
         yield _Example(frame, number, posterior, (10 * np.log10(snr), count, snr / (snr + 2)))
 
 
-def _truth(heard: Heard, candidate: Candidate, start: float, end: float, size: int) -> tuple[str | None, Station | None]:
+def _truth(
+    heard: Heard, candidate: Candidate, start: float, end: float, size: int
+) -> tuple[str | None, Station | None]:
     """The right answer and, if it is one station, which. A part of a station has no right answer."""
     count, band = len(heard.samples), candidate.band
     inside = np.zeros(count, bool)
-    inside[np.arange(int((band.centre - band.width / 2) * count), int((band.centre + band.width / 2) * count) + 1) % count] = True
+    inside[
+        np.arange(int((band.centre - band.width / 2) * count), int((band.centre + band.width / 2) * count) + 1) % count
+    ] = True
     noise = heard.gains[inside].sum() * (end - start) / count
     found = []
     for station in heard.stations:

@@ -116,7 +116,9 @@ def _attempt(label: int, rng: np.random.Generator) -> _Example | None:
     return _Example(as_frame(symbols, _FRAME_LENGTH), label, posterior, (snr_db, len(symbols), spacing, rolloff))
 
 
-def twin_posterior(payload: Payload, noise: np.ndarray, variance: float, label: str, points: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def twin_posterior(
+    payload: Payload, noise: np.ndarray, variance: float, label: str, points: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
     """The likelihood's label for the same symbols in the same noise, with no other impairment."""
     classes = [points if name == label else name for name in LINEAR_SHARES]
     twin = (payload.symbols + noise)[payload.random]

@@ -14,6 +14,7 @@ _VALLEY = 1.1  # the depth that may part two signals
 _SLOPE = 3.2  # the most that a floor is taken to rise across the spectrum, 14 dB
 _NOTCH = 0.07  # of both neighbours' widths; so narrow a gap is OFDM's empty middle, or an echo's null
 _SAME_WIDTH = 0.7
+_BROAD, _BODY = 100, 0.55  # A hump of more bins that is mostly lower is a swell of the floor, whatever stands on it.
 
 
 class Band(NamedTuple):
@@ -127,12 +128,15 @@ class _Levels:
         sure = above - doubt > (_INNER_CONTRAST if outer else _CONTRAST)
         found = [run for run in runs(above > _RISE).tolist() if sure[run[0] : run[1]].any()]
         for low, high in [*(run for run in _bridged(found) if run not in found), *found]:
-            under, inside = np.exp(np.linspace(floor[low], floor[high - 1], high - low)), slice(first + low, first + high)
+            under, inside = (
+                np.exp(np.linspace(floor[low], floor[high - 1], high - low)),
+                slice(first + low, first + high),
+            )
             unit = self._unit[inside]
             hump = measured((self._spectrum[inside] - under) * unit, float(under @ unit) / len(unit), first + low)
             if outer and min(hump.high, outer.high) - max(hump.low, outer.low) > _SAME_WIDTH * outer.width:
                 hump = outer
-            else:
+            elif hump.width < _BROAD or np.median(above[int(hump.low) - first : math.ceil(hump.high) - first]) > _BODY:
                 yield hump
             if [low, high] in found and (inner := _inner_floor(smooth[low:high], doubt[low:high])) is not None:
                 yield from self.humps(first + low, first + high, inner, hump)

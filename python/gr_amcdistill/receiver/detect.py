@@ -1,13 +1,13 @@
 """Every place in one window of the spectrogram where a signal may be. The models then say which are signals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gr_amcdistill.receiver.bands import Band, Hump, find_humps, measured, runs
 from gr_amcdistill.receiver.boxes import LINE_BINS, Box, around, bins_of, on_times, pause_rows
-from gr_amcdistill.receiver.grouping import grouped
+from gr_amcdistill.receiver.grouping import grouped, with_swings
 from gr_amcdistill.receiver.spectrogram import Spectrogram
 from gr_amcdistill.receiver.stretch import pooled
 from gr_amcdistill.receiver.transients import Region, find_regions, steady_spectrum
@@ -37,14 +37,20 @@ class Candidate(NamedTuple):
     def covers(self, other: "Candidate") -> bool:
         """Whether `other` is a part of this signal: one of its peaks, or a moment's swing past its band."""
         duration, own = other.end - other.start, self.end - self.start
-        if min(self.end, other.end) - max(self.start, other.start) < 0.6 * duration - min(self.pause, other.pause):
+        if min(self.end, other.end) - max(self.start, other.start) < 0.6 * duration:
             return False
-        swing = duration < 0.25 * own and other.power < self.power
-        return self.band.holds(other.band, (0.5 if swing else 0.05) * self.band.width)
+        if duration < 0.3 * own and other.power < 2 * self.power and other.band.width < 4 * self.band.width:
+            return self.band.shared(other.band) > 0 or self.band.holds(other.band, 0.3 * self.band.width)
+        return self.band.holds(other.band, 0.05 * self.band.width)
 
 
-def find_candidates(spectrogram: Spectrogram, first: int, last: int, real: bool) -> list[Candidate]:
-    """In those rows, widest first. One may lie inside another."""
+def find_candidates(
+    spectrogram: Spectrogram, first: int, last: int, real: bool, settled: Sequence[Band] = ()
+) -> list[Candidate]:
+    """In those rows, largest first. One may lie inside another.
+
+    `settled` are the bands of signals that are known. While those are steady, what stirs in them is not searched.
+    """
     power, size = spectrogram.power(first, last), spectrogram.size
     steady, averaged = steady_spectrum(power)
     one_sided = real and not _reaches_zero(steady[size // 2 :])
@@ -54,18 +60,22 @@ def find_candidates(spectrogram: Spectrogram, first: int, last: int, real: bool)
     elif cut:
         power, steady = np.roll(power, -cut, axis=1), np.roll(steady, -cut)
 
+    def band(middle: float, width: float) -> Band:
+        return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
+
     humps = find_humps(steady, averaged, size)
+    known = [hump for hump in humps if any(band(hump.middle, hump.width).resembles(other) for other in settled)]
+    humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
     boxes = [part for hump in humps for part in _parts(power, Box(0, len(power), hump))]
-    regions = find_regions(power, steady, averaged)
+    lasting = [box.hump for box in boxes if box.hump in known and box.rows == len(power)]
+    regions = [r for r in find_regions(power, steady, averaged) if not any(_stirs(r, hump) for hump in lasting)]
+    bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size)]
     steady_boxes = set(boxes)
-    boxes += [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size)]
+    boxes = with_swings(power, boxes, bursts)
     boxes = sorted(boxes, key=lambda box: -box.hump.power * box.rows)[:_MOST_BOXES]
     boxes = grouped(power, boxes, None if real else (size // 2 - cut) % size + 0.5)
     if all(box.hump.core < LINE_BINS for box in boxes):
         boxes.append(Box(0, len(power), _whole(steady, np.inf)))
-
-    def band(middle: float, width: float) -> Band:
-        return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
 
     def times(begin: int, end: int) -> tuple[float, float]:
         return spectrogram.time(first + begin - 0.5), spectrogram.time(first + end - 0.5)
@@ -85,7 +95,13 @@ def find_candidates(spectrogram: Spectrogram, first: int, last: int, real: bool)
         for box in boxes
         if (hump := box.hump).high + cut > size / 2 or not real
     ]
-    return sorted(candidates, key=lambda candidate: (-candidate.band.width, candidate.start))
+    return sorted(candidates, key=lambda candidate: (-candidate.symbols, candidate.start))
+
+
+def _stirs(region: Region, hump: Hump) -> bool:
+    """Whether it touches the hump, and reaches no further than a swing of that would."""
+    reach = 0.5 * hump.width + 8
+    return hump.low - reach < region.low < hump.high + 4 and hump.low - 4 < region.high < hump.high + reach
 
 
 def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:
@@ -147,6 +163,8 @@ def _parts(power: np.ndarray, box: Box) -> Iterator[Box]:
     for part in on_times(power, box):
         if part.rows > 0.8 * box.rows:
             yield part
-        elif (own := measured(power[part.first : part.last, bins].mean(axis=0) - hump.floor, hump.floor, bins.start)).power:
+        elif (
+            own := measured(power[part.first : part.last, bins].mean(axis=0) - hump.floor, hump.floor, bins.start)
+        ).power:
             narrower = own.core < 0.6 * hump.core or own.width < 0.6 * hump.width
             yield part._replace(hump=own if narrower else hump._replace(power=own.power))

@@ -57,7 +57,7 @@ class Evidence:
         return self.labels[int(self.log_probabilities.argmax())] if self.known > 0.5 else UNKNOWN
 
     def contradicts(self, other: "Evidence") -> bool:
-        if self.labels != other.labels or max(min(self.known, other.noise), min(self.noise, other.known)) > 0.9:
+        if self.labels != other.labels:
             return True
         return min(self.known, other.known) > 0.5 and bool(self.among_known @ other.among_known < 0.002)
 

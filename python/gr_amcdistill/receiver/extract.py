@@ -78,7 +78,11 @@ def extracted(spectrogram: Spectrogram, candidate: Candidate, start: float, end:
     band = candidate.band
     stretch = spectrogram.extract(start, end, band.centre, _ROOM * band.width)
     samples = stretch.samples
-    if 0.04 * band.width + 0.5 / spectrogram.size < abs(band.centre) < 0.5 / stretch.step + abs(stretch.centre - band.centre):
+    if (
+        0.04 * band.width + 0.5 / spectrogram.size
+        < abs(band.centre)
+        < 0.5 / stretch.step + abs(stretch.centre - band.centre)
+    ):
         # A carrier at the signal's own centre is not the receiver's DC spike, and stays.
         zero = np.exp(-2j * np.pi * stretch.centre * stretch.step * np.arange(len(samples))).astype(np.complex64)
         samples = samples - zero * (np.vdot(zero, samples) / len(samples))
@@ -134,7 +138,9 @@ def alone(stretch: Stretch, band: Band) -> Stretch:
     bins, size = stretch.around(middle, count), max(1, count // 64)
     levels = pooled(squared(bins), size)
     beside = abs(np.linspace(-1, 1, len(levels))) > 1.12 / OVERSAMPLING
-    limit = max(_NEIGHBOUR_LEVEL * levels[~beside].mean(), (1.5 + 6 / size) * np.sort(levels[beside])[len(levels) // 12])
+    limit = max(
+        _NEIGHBOUR_LEVEL * levels[~beside].mean(), (1.5 + 6 / size) * np.sort(levels[beside])[len(levels) // 12]
+    )
     gains = np.where(beside, np.sqrt(limit / np.maximum(levels, limit + 1e-30)), 1).astype(np.float32)
     bins *= gains.repeat(size).take(np.arange(count), mode="clip")
     return stretch.from_bins(bins, middle)
@@ -177,6 +183,8 @@ def _repeat(spectrogram: Spectrogram, candidate: Candidate, stretch: Stretch, ha
     size = half // 8
     products = pooled(samples[lag:] * samples[:-lag].conj(), size)
     first = int(abs(np.convolve(products, np.ones(8), "valid")).argmax()) * size
-    return bins_from(stretch.samples, first, 2 * half) if lag <= half else np.concatenate(
-        [stretch.samples[first:][:half], stretch.samples[first + lag :][:half]]
+    return (
+        bins_from(stretch.samples, first, 2 * half)
+        if lag <= half
+        else np.concatenate([stretch.samples[first:][:half], stretch.samples[first + lag :][:half]])
     )

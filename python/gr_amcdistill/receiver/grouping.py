@@ -1,6 +1,8 @@
 """Which boxes are one transmitter's. Its sidelobes and images are dropped, and its tones get a box around them."""
 
 import itertools
+from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,34 +12,69 @@ _SIDELOBE_POWER, _IMAGE_POWER, _SPUR_POWER = 0.07, 0.03, 0.05  # the most, as sh
 _DEPENDENT = 4  # standard deviations
 _MOST_COMPARED = 48
 
+Spectrum = Callable[[Box], np.ndarray]  # the mean while a box lasts
+
 
 def grouped(power: np.ndarray, boxes: list[Box], zero_bin: float | None) -> list[Box]:
     """`zero_bin` is where 0 Hz is, if the receiver can have mirrored signals about it."""
+
+    @lru_cache(maxsize=16)
+    def mean(first: int, last: int) -> np.ndarray:
+        return power[first:last].mean(axis=0)
+
+    def spectrum(box: Box) -> np.ndarray:
+        return mean(0, len(power)) if box.rows > 0.9 * len(power) else mean(box.first, box.last)
+
     kept: list[Box] = []
     for box in sorted(boxes, key=lambda box: -box.hump.power):
-        stronger = kept[:_MOST_COMPARED]
-        if not any(_is_same(box, other) for other in kept) and not any(
-            _is_ghost(power, box, other, zero_bin) for other in stronger
-        ):
-            kept.append(box)
+        if not any(_is_ghost(spectrum, power.shape[1], box, other, zero_bin) for other in kept[:_MOST_COMPARED]):
+            _keep(box, kept)
     if len(kept) < 2:
         return kept
     groups, spurs = _dependent(power, kept[:_MOST_COMPARED])
     kept = [box for box in kept if box not in spurs]
     unions = [around(power, group) for group in (*groups, *_around_carriers(kept), *_combs(kept))]
-    for union in unions:
-        kept = [union, *(box for box in kept if not _is_same(box, union))]
-    return kept
+    merged: list[Box] = []
+    for box in (*unions, *kept):
+        _keep(box, merged)
+    return merged
+
+
+def _keep(box: Box, kept: list[Box]) -> None:
+    """If one is there already, that takes in the times of both."""
+    for place, other in enumerate(kept):
+        if _is_same(box, other):
+            kept[place] = other._replace(first=min(box.first, other.first), last=max(box.last, other.last))
+            return
+    kept.append(box)
+
+
+def with_swings(power: np.ndarray, steady: list[Box], bursts: list[Box]) -> list[Box]:
+    """Both lists, where a burst that is only a steady signal's swing past its usual band has become part of that."""
+    boxes = []
+    for box in sorted(steady, key=lambda box: box.hump.width * box.rows, reverse=True):
+        hump = box.hump
+        swings = [
+            burst
+            for burst in bursts
+            if burst.shared_rows(box) > 0.7 * burst.rows < 0.6 * box.rows
+            and -1 < burst.shared_bins(box) < burst.hump.width - 0.5
+            and burst.hump.power < 2 * hump.power
+            and burst.hump.width < 3 * hump.width + 8
+        ]
+        bursts = [burst for burst in bursts if burst not in swings]
+        boxes.append(around(power, [box, *swings])._replace(first=box.first, last=box.last) if swings else box)
+    return boxes + bursts
 
 
 def _is_same(a: Box, b: Box) -> bool:
     return a.shared_rows(b) > 0.7 * max(a.rows, b.rows) and a.shared_bins(b) > 0.75 * max(a.hump.width, b.hump.width)
 
 
-def _is_ghost(power: np.ndarray, weak: Box, strong: Box, zero_bin: float | None) -> bool:
+def _is_ghost(spectrum: Spectrum, size: int, weak: Box, strong: Box, zero_bin: float | None) -> bool:
     if weak.hump.power > _SIDELOBE_POWER * strong.hump.power or weak.shared_rows(strong) < 0.7 * weak.rows - 2:
         return False
-    return _is_image(weak, strong, zero_bin, power.shape[1]) or _is_sidelobe(power, weak, strong)
+    return _is_image(weak, strong, zero_bin, size) or _is_sidelobe(spectrum, size, weak, strong)
 
 
 def _is_image(weak: Box, strong: Box, zero_bin: float | None, size: int) -> bool:
@@ -47,23 +84,29 @@ def _is_image(weak: Box, strong: Box, zero_bin: float | None, size: int) -> bool
     # Only its highest part may show above the noise.
     miss = abs((2 * zero_bin - weak.centre - strong.centre + size / 2) % size - size / 2)
     faint = hump.contrast < 3
-    return miss < 1 + (0.5 if faint else 0.15) * source.width and (faint or 0.5 * source.core < hump.width < 1.5 * source.width + 3)
+    return miss < 1 + (0.5 if faint else 0.15) * source.width and (
+        faint or 0.5 * source.core < hump.width < 1.5 * source.width + 3
+    )
 
 
-def _is_sidelobe(power: np.ndarray, weak: Box, strong: Box) -> bool:
+def _is_sidelobe(spectrum: Spectrum, size: int, weak: Box, strong: Box) -> bool:
     """Square pulses have the highest, which fall with the square of the distance, alike on both sides."""
-    hump, source, size = weak.hump, strong.hump, power.shape[1]
+    hump, source = weak.hump, strong.hump
     offset = (weak.centre - strong.centre + size / 2) % size - size / 2
     distance = max(abs(offset) - hump.width / 2, source.width / 4)
     if weak.shared_bins(strong) > 0.5 * hump.width or hump.level > source.power * source.width / (4 * distance**2):
         return False
     if weak.rows <= 6 and min(abs(weak.first - strong.first), abs(weak.last - strong.last)) <= 4:
         return True  # the click of its start or its end
-    if hump.contrast > 3 and weak.rows > 6 and (not 0.5 < weak.rows / strong.rows < 1.3 or hump.width > 0.6 * source.width):
+    if (
+        hump.contrast > 3
+        and weak.rows > 6
+        and (not 0.5 < weak.rows / strong.rows < 1.3 or hump.width > 0.6 * source.width)
+    ):
         return False
 
     def excess(offsets: np.ndarray) -> np.ndarray:
-        return power[weak.first : weak.last, (strong.centre + offsets).astype(int) % size].mean(axis=0) - hump.floor
+        return spectrum(weak).take((strong.centre + offsets).astype(int), mode="wrap") - hump.floor
 
     mirror = excess(np.arange(-hump.width / 2, hump.width / 2) - offset).mean()
     if not hump.level / 5 - 0.3 * hump.floor < mirror < 5 * hump.level + hump.floor:
@@ -72,7 +115,7 @@ def _is_sidelobe(power: np.ndarray, weak: Box, strong: Box) -> bool:
     between = np.arange(source.width / 2 + 1, distance)
     if len(between) < 2 + hump.width / 2:
         return True
-    return all(np.quantile(excess(side * between), 0.6) > hump.level / 4 for side in (-1, 1))
+    return all(np.sort(excess(side * between))[int(0.6 * len(between))] > hump.level / 4 for side in (-1, 1))
 
 
 def _dependent(power: np.ndarray, boxes: list[Box]) -> tuple[list[list[Box]], list[Box]]:
@@ -109,7 +152,9 @@ def _around_carriers(boxes: list[Box]) -> list[list[Box]]:
         during = [
             box
             for box in boxes
-            if box is not carrier and box.shared_rows(carrier) > 0.7 * box.rows and box.hump.power < 2 * carrier.hump.power
+            if box is not carrier
+            and box.shared_rows(carrier) > 0.7 * box.rows
+            and box.hump.power < 2 * carrier.hump.power
         ]
         middle = carrier.hump.middle
         members = [

@@ -60,7 +60,9 @@ class Judges:
 
     def of_symbols(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         length = self.symbols.frame_length
-        return self._probabilities(self.symbols, np.array([as_frame(row, length) for row in frames]).reshape(-1, length))
+        return self._probabilities(
+            self.symbols, np.array([as_frame(row, length) for row in frames]).reshape(-1, length)
+        )
 
     def linear_share(self, probabilities: np.ndarray) -> float:
         return float(probabilities[:, self._linear].sum(axis=1).mean())
@@ -85,7 +87,9 @@ class Judges:
     def _probabilities(self, model: Classifier, frames: np.ndarray) -> np.ndarray:
         """Over the labels of both models. A frame that can have no label is UNKNOWN."""
         probabilities = np.zeros((len(frames), len(self._labels)))
-        probabilities[:, [self._labels.index(label) for label in model.labels]] = softmax(model.logits(frames).astype(float))
+        probabilities[:, [self._labels.index(label) for label in model.labels]] = softmax(
+            model.logits(frames).astype(float)
+        )
         unusable = np.isnan(probabilities).any(axis=1)
         probabilities[unusable] = np.array(self._labels) == UNKNOWN
         return probabilities

@@ -32,7 +32,9 @@ def recovered(stretch: Stretch, band: Band, frame_length: int, most: int) -> Rec
         if pulse and (not first or abs(pulse.rate / first.rate - 1) < 0.02):
             first = first or pulse
             edges = np.array(frame_edges(part.duration * pulse.rate, frame_length, most - len(frames)))
-            frames += [recover_symbols(part.between(*times), pulse) for times in (edges / pulse.rate + part.start).tolist()]
+            frames += [
+                recover_symbols(part.between(*times), pulse) for times in (edges / pulse.rate + part.start).tolist()
+            ]
     return Recovered(first, frames) if first else None
 
 
@@ -43,4 +45,6 @@ def _narrower(part: Stretch, band: Band) -> Band:
     levels = pooled(squared(part.around(middle, count)), size)
     floor = float(np.sort(levels)[len(levels) // 8]) + 1e-30
     hump = measured(levels - 1.3 * floor, floor)
-    return Band(part.centre + (middle - count // 2 + hump.middle * size) * part.bin_width, hump.core * size * part.bin_width)
+    return Band(
+        part.centre + (middle - count // 2 + hump.middle * size) * part.bin_width, hump.core * size * part.bin_width
+    )

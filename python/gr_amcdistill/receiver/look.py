@@ -50,7 +50,10 @@ def look(
     if found and judges.linear_share(probabilities) > 0.5:
         # The pulse that fits best is not widened by drift or a neighbour, nor narrowed by noise.
         fitted = found.pulse.band
-        snr = snr_beside(stretch, fitted, found.pulse.rate * (1.05 + found.pulse.rolloff)) or snr * band.width / fitted.width
+        snr = (
+            snr_beside(stretch, fitted, found.pulse.rate * (1.05 + found.pulse.rolloff))
+            or snr * band.width / fitted.width
+        )
         return Sighting(*times, evidence, fitted, snr, found.pulse.rate, found.frames[0])
     if candidate.is_real:  # The floor that audio stands on may be the silence beyond its filter.
         snr = min(snr, snr_beside(stretch, band, 1.1 * candidate.band.width) or snr)

@@ -57,7 +57,9 @@ def _waterfall(axes: Axes, recording: Recording, sample_rate: float, results: li
     low, high = (centre - sample_rate / 2 * (not real)) / unit, (centre + sample_rate / 2) / unit
     levels, seconds = levels[:, size // 2 :] if real else levels, count / sample_rate
     axes.imshow(levels, COLOURS, aspect="auto", extent=(low, high, seconds, 0), clim=colour_range(levels))
-    axes.set(xlabel=f"{'Frequency' if centre else 'Offset'} ({name})", ylabel="Time (s)", xlim=(low, high), ylim=(seconds, 0))
+    axes.set(
+        xlabel=f"{'Frequency' if centre else 'Offset'} ({name})", ylabel="Time (s)", xlim=(low, high), ylim=(seconds, 0)
+    )
     axes.ticklabel_format(useOffset=False)
 
     taken: list[tuple[float, float]] = []
@@ -69,7 +71,9 @@ def _waterfall(axes: Axes, recording: Recording, sample_rate: float, results: li
         across, down = min(max((middle - low) / (high - low), 0.05), 0.95), min(top / seconds + 0.015, 0.95)
         while any(abs(across - x) < 0.1 and abs(down - y) < 0.05 for x, y in taken):
             down += 0.02
-        if number < _MOST_CAPTIONS and down < min(0.96, (result["start_sample"] + result["sample_count"]) / count + 0.08):
+        if number < _MOST_CAPTIONS and down < min(
+            0.96, (result["start_sample"] + result["sample_count"]) / count + 0.08
+        ):
             taken.append((across, down))
             plate = {"facecolor": "black", "alpha": 0.65, "pad": 2, "linewidth": 0}
             style = {"color": colour, "ha": "center", "va": "top", "bbox": plate, "parse_math": False, "size": 9}

@@ -45,11 +45,13 @@ class Track:
     def is_restless(self) -> bool:
         return family(self.label) in _RESTLESS
 
-    def disagrees(self, sighting: Sighting) -> bool:
-        """Whether that is another signal than the one seen so far."""
+    def disagrees(self, sighting: Sighting, stepped: bool = False) -> bool:
+        """Whether that is another signal than the one seen so far. `stepped` says that the power has changed."""
         ours, theirs = self.evidence, sighting.evidence
         if ours is None:
             return False
+        if stepped and max(min(ours.known, theirs.noise), min(ours.noise, theirs.known)) > 0.6:
+            return True
         if ours.labels == theirs.labels:
             if family(self.label) in _IDLE and (family(theirs.best) in _IDLE or theirs.known < 0.5):
                 return False
@@ -57,7 +59,9 @@ class Track:
                 return False
         rates = self._rate(), sighting.symbol_rate
         linear = self.constellation is not None and sighting.constellation is not None
-        return ours.contradicts(theirs) or bool(linear and rates[0] and rates[1] and abs(rates[1] / rates[0] - 1) > 0.02)
+        return ours.contradicts(theirs) or bool(
+            linear and rates[0] and rates[1] and abs(rates[1] / rates[0] - 1) > 0.02
+        )
 
     def add(self, sighting: Sighting) -> None:
         self._weigh(sighting.evidence)
@@ -78,7 +82,12 @@ class Track:
         """Makes an earlier part of the same transmission its own."""
         self.start, self.end = min(self.start, other.start), max(self.end, other.end)
         self.number = other.number if self.number is None else self.number
-        if other.evidence and self.evidence and other.label == self.label and other.evidence.labels == self.evidence.labels:
+        if (
+            other.evidence
+            and self.evidence
+            and other.label == self.label
+            and other.evidence.labels == self.evidence.labels
+        ):
             self._weigh(other.evidence)
 
     def result(self, sample_rate: float, frequency: float | None) -> Result:

@@ -29,6 +29,7 @@ class Followed(Track):
         super().__init__(candidate.start, candidate.end)
         self.latest, self.looked_power = candidate, candidate.power
         self.is_backdrop = False  # to other signals, or only a part of one; it matters only while it has no name
+        self.is_splatter = False
         self.is_outdone = False  # by a surer name for the same signal in another band
 
     @property
@@ -45,14 +46,21 @@ class Followed(Track):
             return False
         if self.is_named:
             # In doubt, it may be the noise around a signal.
-            return self.certainty > _SURE or inner.is_line or inner.power < 0.5 * self.latest.power
-        return inner.is_line and not (self.is_noise or self.is_backdrop)
+            own = self.latest
+            share = inner.power * (inner.end - inner.start) / (own.power * (own.end - own.start))
+            aside = inner.band.width < 0.25 * own.band.width < 2 * own.band.distance(inner.band)
+            return inner.is_line or share < (0.5 if self.certainty < _SURE else 0.85 if aside else math.inf)
+        return inner.is_line and not (self.is_noise or self.is_backdrop) and self.latest.snr > _UNKNOWN_SNR
 
 
 def _overshadows(strong: Candidate, weak: Candidate) -> bool:
     """Whether that could be its splatter."""
     during = weak.start > strong.start - strong.pause and weak.end < strong.end + strong.pause
-    return during and weak.power < 0.1 * strong.power and weak.band.distance(strong.band) < 3 * strong.band.width
+    return (
+        during
+        and weak.power < 0.1 * strong.power
+        and weak.band.distance(strong.band) < 2 * strong.band.width + weak.band.width
+    )
 
 
 def _may_be_floor(candidate: Candidate) -> bool:
@@ -72,7 +80,8 @@ class Watch:
         since, self._until = self._until, stream_end or self._spectrogram.time(last - 0.5)
         opening, closing = self._spectrogram.time(first), self._spectrogram.time(last - 1)
         seen: list[tuple[Candidate, Followed]] = []
-        for found in find_candidates(self._spectrogram, first, last, real):
+        settled = [t.latest.band for t in self._tracks if t.certainty > _SURE and t.end >= since and not t.is_outdone]
+        for found in find_candidates(self._spectrogram, first, last, real, settled):
             around = [track for outer, track in seen if outer.covers(found)]
             if found.end <= since or any(track.explains(found) for track in around):
                 continue
@@ -84,15 +93,19 @@ class Watch:
             if found.end <= found.start or not (track := self._continued(found, may_begin=not judged)):
                 continue
             track = self._looked_at(track, thorough=stream_end is not None or ends)
-            self._rank(track, around, seen)
+            self._rank(track, around)
             seen.append((track.latest._replace(start=found.start, end=found.end), track))
+        strong = [candidate for candidate, track in seen if track.is_named and not track.is_outdone]
+        for candidate, track in seen:
+            if (track.certainty < 0.9 or track.symbols < _NOISE_SYMBOLS) and track.number is None:
+                track.is_splatter = any(_overshadows(other, candidate) for other in strong)
         return self._reports(stream_end is not None)
 
-    def _rank(self, track: Followed, around: list[Followed], seen: list[tuple[Candidate, Followed]]) -> None:
+    def _rank(self, track: Followed, around: list[Followed]) -> None:
         """Settles whether a track or the wider ones `around` it are the signal."""
         for outer in around:
             if outer.is_named:
-                (outer if track.certainty > max(_SURE, outer.certainty) else track).is_outdone = True
+                (outer if track.certainty > max(_SURE, outer.certainty - 0.02) else track).is_outdone = True
             elif outer.is_noise:
                 outer.is_backdrop |= self._is_reported(track)
             elif track.is_named and track.latest.band.width > 0.1 * outer.latest.band.width:
@@ -101,8 +114,6 @@ class Watch:
                 track.is_backdrop = True
         if track.is_named:
             self._merge(track)
-        else:
-            track.is_backdrop |= any(other.is_named and _overshadows(strong, track.latest) for strong, other in seen)
 
     def _reports(self, ending: bool) -> Iterator[tuple[Track, bool]]:
         ended = [t for t in self._tracks if ending or t.end + self._pause(t) < self._until]
@@ -144,7 +155,9 @@ class Watch:
             if not may_begin:
                 return None
             self._tracks.append(track := Followed(found))
-        elif track.is_restless and found.band.width < 0.8 * track.latest.band.width:
+        elif track.is_restless and (
+            found.band.width < 0.8 * track.latest.band.width or found.symbols < 0.3 * track.latest.symbols
+        ):
             track.latest = track.latest._replace(calm=(-math.inf, math.inf))
         else:
             track.latest = found
@@ -168,7 +181,7 @@ class Watch:
             unseen = min(1, max(0, last - track.looked_until) / (last - first))
             frames = _THOROUGH_FRAMES // len(pieces) if thorough else 1
             sighting = look(self._spectrogram, candidate, (first, last), self._judges, frames, unseen)
-            if track.disagrees(sighting):
+            if track.disagrees(sighting, stepped):
                 track = self._split(track, latest.start if stepped else (track.looked_until + first) / 2)
             track.add(sighting)
         track.looked_until, track.looked_power = track.end, latest.power
@@ -204,7 +217,13 @@ class Watch:
 
     def _is_reported(self, track: Followed) -> bool:
         latest = track.latest
-        if track.evidence is None or track.end <= track.start or track.is_outdone or self._is_dc_spike(track):
+        if (
+            track.evidence is None
+            or track.end <= track.start
+            or track.is_outdone
+            or track.is_splatter
+            or self._is_dc_spike(track)
+        ):
             return False
         if track.is_named:
             # With no floor beside it, the only sign that there is a signal is the model's word.

@@ -36,7 +36,9 @@ def annotation(result: Mapping[str, Any]) -> dict[str, Any]:
 def write_annotated(path: Path, metadata: dict[str, Any], annotations: Iterable[dict[str, Any]]) -> None:
     """Replaces our earlier annotations in `metadata`, keeps all else, and writes it whole or not at all."""
     kept = [entry for entry in metadata.get("annotations") or [] if entry.get("core:generator") != GENERATOR]
-    others = [entry for entry in metadata["global"].get("core:extensions", []) if entry.get("name") != _EXTENSION["name"]]
+    others = [
+        entry for entry in metadata["global"].get("core:extensions", []) if entry.get("name") != _EXTENSION["name"]
+    ]
     content = metadata | {
         "global": metadata["global"] | {"core:extensions": [*others, _EXTENSION]},
         "annotations": sorted([*kept, *annotations], key=lambda entry: entry["core:sample_start"]),
@@ -47,7 +49,9 @@ def write_annotated(path: Path, metadata: dict[str, Any], annotations: Iterable[
 
 def check_annotatable(meta: Path | None) -> Path:
     if meta is None or meta.suffix.lower() != ".sigmf-meta":
-        raise AmcError(f"only a SigMF recording can hold annotations, and {meta} is not one. --json prints the results.")
+        raise AmcError(
+            f"only a SigMF recording can hold annotations, and {meta} is not one. --json prints the results."
+        )
     check_writable(meta, overwrite=True)
     return meta.resolve()
 
@@ -56,7 +60,9 @@ def annotate(meta: Path, results: Iterable[Mapping[str, Any]]) -> None:
     try:
         write_annotated(meta, json.loads(meta.read_bytes()), map(annotation, results))
     except (KeyError, TypeError, AttributeError):
-        raise AmcError(f"{meta} has annotations or extensions that are not valid SigMF, so it was left as it is.") from None
+        raise AmcError(
+            f"{meta} has annotations or extensions that are not valid SigMF, so it was left as it is."
+        ) from None
 
 
 class SigmfWriter:
@@ -66,7 +72,9 @@ class SigmfWriter:
         stem = os.fspath(path).removesuffix(".sigmf-meta").removesuffix(".sigmf-data")
         if not stem or stem.endswith(os.sep):
             raise AmcError("name a file for the recording.")
-        self.meta, self._data = (check_writable(Path(f"{stem}.sigmf-{end}"), overwrite=False) for end in ("meta", "data"))
+        self.meta, self._data = (
+            check_writable(Path(f"{stem}.sigmf-{end}"), overwrite=False) for end in ("meta", "data")
+        )
         self.sample_rate, self.frequency, self.samples = sample_rate, frequency, 0
         self._captures: list[dict[str, Any]] = []
         self._annotations: dict[int, dict[str, Any]] = {}

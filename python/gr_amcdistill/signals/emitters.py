@@ -169,7 +169,9 @@ def _single_sideband(count: int, rng: np.random.Generator) -> Emission:
 
 
 def _ofdm(count: int, rng: np.random.Generator) -> Emission:
-    used = int(rng.choice([52, log_uniform(rng, 12, 400), log_uniform(rng, 64, 2048), count / ROOM / rng.uniform(3, 20)]))
+    used = int(
+        rng.choice([52, log_uniform(rng, 12, 400), log_uniform(rng, 64, 2048), count / ROOM / rng.uniform(3, 20)])
+    )
     used = max(8, min(used, count // ROOM // 2))
     size = fft.next_fast_len(ROOM * used)
     prefix = int(size * rng.choice([0, 0, 1 / 4, 1 / 4, 1 / 8, 0.07, 1 / 16, 1 / 32, rng.uniform(0.02, 0.5)]))
@@ -223,7 +225,10 @@ def _noise(count: int, rng: np.random.Generator) -> Emission:
     """Through any filter from a gentle hump to a brick wall."""
     order = rng.choice([log_uniform(rng, 1.5, 12), log_uniform(rng, 12, 100), 1000])
     return Emission(
-        _filtered(white_noise(count, 1, rng), lambda f: np.exp(-np.logaddexp(0, 2 * order * np.log(2 * ROOM * abs(f) + 1e-9)) / 2))
+        _filtered(
+            white_noise(count, 1, rng),
+            lambda f: np.exp(-np.logaddexp(0, 2 * order * np.log(2 * ROOM * abs(f) + 1e-9)) / 2),
+        )
     )
 
 

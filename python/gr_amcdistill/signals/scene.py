@@ -67,7 +67,17 @@ class Scene:
         self.spectrum[bins] += spectrum
         start, end = first * self.count / size, (first + length) * self.count / size
         station = Station(
-            label, start, end, centre, share * size / self.count, width, snr_db, bins, abs(spectrum) ** 2, symbols, noise
+            label,
+            start,
+            end,
+            centre,
+            share * size / self.count,
+            width,
+            snr_db,
+            bins,
+            abs(spectrum) ** 2,
+            symbols,
+            noise,
         )
         self.stations.append(station)
 
@@ -105,7 +115,10 @@ def receiver_response(count: int, passband: tuple[float, float] | None, rng: np.
         levels += rng.uniform(0, 0.2) * phasor(rng.uniform(0.5, 4) * frequencies + rng.random()).real
     if passband:
         places = abs(2 * frequencies - passband[0] - passband[1]) / (passband[1] - passband[0])
-        edges = np.logaddexp(0, log_uniform(rng, 8, 120) * np.log(places + 1e-6)) + rng.choice([0, 1]) * rng.random() * places**2
+        edges = (
+            np.logaddexp(0, log_uniform(rng, 8, 120) * np.log(places + 1e-6))
+            + rng.choice([0, 1]) * rng.random() * places**2
+        )
         levels -= np.minimum(edges, log_uniform(rng, 0.7, 9))
     return np.exp(levels)
 

@@ -95,7 +95,9 @@ def views(frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
     spectrum = _transform(x)
     frequencies = torch.arange(length, device=frames.device) / length
-    inside = _inverse(_scaled(spectrum, ((_BAND_EDGE + 0.015 - torch.minimum(frequencies, 1 - frequencies)) / 0.03).clamp(0, 1)))
+    inside = _inverse(
+        _scaled(spectrum, ((_BAND_EDGE + 0.015 - torch.minimum(frequencies, 1 - frequencies)) / 0.03).clamp(0, 1))
+    )
     # Beside the band are the clicks of unshaped symbols: those of plain FSK, and of OFDM with no cyclic prefix.
     clicks = _power((x[0] - inside[0], x[1] - inside[1])) * present
     clicks = (clicks / (clicks.sum(1, keepdim=True) / count + 1e-6)).clamp(max=30)
@@ -119,7 +121,11 @@ def views(frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     echoes = _power(_transform((density, torch.zeros_like(density))))[:, : length // 2 + 1] * (count / length**2)
     in_frequency = [view for each in (density, *lines) for view in _cells(_centred(each))]
     in_frequency += [*_cells(echoes[:, 1:]), (echoes[:, 1 : CELLS + 1] + 0.1).log()]
-    in_frequency.append((_centred(density)[:, (length - 4 * CELLS) // 2 :][:, : 4 * CELLS].unflatten(1, (CELLS, 4)).mean(2) + 1e-4).log())
+    in_frequency.append(
+        (
+            _centred(density)[:, (length - 4 * CELLS) // 2 :][:, : 4 * CELLS].unflatten(1, (CELLS, 4)).mean(2) + 1e-4
+        ).log()
+    )
     for each in map(_power, (of_envelope, of_clicks, of_frequency, of_change)):
         in_frequency += [*_cells(each / 4), (each[:, : 2 * CELLS].unflatten(1, (CELLS, 2)).mean(2) / 4 + 0.01).log()]
     in_frequency.append(torch.linspace(-3, 3, CELLS, device=frames.device).expand(frames.shape[0], -1))

@@ -40,7 +40,9 @@ class Waveform(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         if self.training:
             # A mirrored spectrum is the same class.
-            frames = frames * torch.stack([torch.ones_like(frames[:, :1, 0]), torch.randn_like(frames[:, :1, 0]).sign()], 2)
+            frames = frames * torch.stack(
+                [torch.ones_like(frames[:, :1, 0]), torch.randn_like(frames[:, :1, 0]).sign()], 2
+            )
         in_time, in_frequency, present = views(frames)
         statistics = [present.sum(1, keepdim=True).clamp(min=0.1).log()]
         for number, ((joined, _), stage) in enumerate(zip(_STAGES, self.stages, strict=True)):
