@@ -13,9 +13,7 @@ _USB_IDS = {
     "airspyhf": ("03eb:800c",),
     "bladerf": ("2cf0:5246", "2cf0:5250", "1d50:6066"),
 }
-_RULES = (
-    "Install the radio's udev rules (Debian's {driver} package has them), join the group plugdev, and plug it in again."
-)
+_RULES = "Install its udev rules (Debian's {driver} package has them), join the group plugdev, and plug it in again."
 
 
 class Finding(NamedTuple):
@@ -65,7 +63,8 @@ def examine(driver: str, root: Path = Path("/")) -> Finding:
             return Finding(
                 "BROKEN",
                 "the kernel's DVB television module holds the radio",
-                "Run `sudo modprobe -r dvb_usb_rtl28xxu`, and put `blacklist dvb_usb_rtl28xxu` in /etc/modprobe.d/rtl.conf.",
+                "Run `sudo modprobe -r dvb_usb_rtl28xxu`, "
+                "and put `blacklist dvb_usb_rtl28xxu` in /etc/modprobe.d/rtl.conf.",
             )
     return Finding("ok", f"{len(devices)} {driver} on USB, with its driver and permissions")
 

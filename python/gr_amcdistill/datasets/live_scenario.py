@@ -12,7 +12,7 @@ from gr_amcdistill.receiver.detect import Candidate, find_candidates
 from gr_amcdistill.receiver.extract import MIN_SYMBOLS, alone, exact_times, extracted, look_times, waveform_frames
 from gr_amcdistill.receiver.spectrogram import Spectrogram
 from gr_amcdistill.signals.draws import generator
-from gr_amcdistill.signals.emitters import ROOM
+from gr_amcdistill.signals.emitters import ROOM, Symbols
 from gr_amcdistill.signals.filters import filter_at, matched_bank
 from gr_amcdistill.signals.impairments import log_uniform
 from gr_amcdistill.signals.labels import NOISE, UNKNOWN
@@ -128,8 +128,8 @@ def _examples(heard: Heard, rng: np.random.Generator) -> Iterator[_Example]:
         (frame,) = waveform_frames(spectrogram, candidate, alone(stretch, candidate.band), _FRAME_LENGTH, 1)
         count, number = int(np.count_nonzero(frame)), _LABELS.index(label)
         posterior = np.eye(len(_LABELS))[number]
-        if station and station.symbols:
-            posterior = _linear_posterior(station, count, posterior)
+        if station and station.symbols and station.noise is not None:
+            posterior = _linear_posterior(label, station.symbols, station.noise, count, posterior)
         snr = 10 ** (station.snr_db / 10) if station else max(candidate.snr, 1)
         yield _Example(frame, number, posterior, (10 * np.log10(snr), count, snr / (snr + 2)))
 
@@ -167,15 +167,14 @@ def _truth(
     return station.label, station
 
 
-def _linear_posterior(station: Station, samples: int, true: np.ndarray) -> np.ndarray:
+def _linear_posterior(label: str, symbols: Symbols, heard: np.ndarray, samples: int, true: np.ndarray) -> np.ndarray:
     """The likelihood's label for as many of the station's symbols as the frame holds."""
-    assert station.symbols and station.noise is not None
-    payload, points, rolloff = station.symbols
-    count = min(len(station.noise) // ROOM, int(samples / (2 + rolloff)))
+    payload, points, rolloff = symbols
+    count = min(len(heard) // ROOM, int(samples / (2 + rolloff)))
     payload = Payload(payload.symbols[:count], payload.random[:count])
     if not payload.random.any():
         return true
-    noise = filter_at(station.noise, matched_bank(ROOM, rolloff), 0, ROOM, count)
-    variance = float(np.mean(abs(station.noise) ** 2)) / ROOM
-    linear = twin_posterior(payload, noise, variance, station.label, points, _PRIOR[: len(LINEAR_SHARES)])
+    noise = filter_at(heard, matched_bank(ROOM, rolloff), 0, ROOM, count)
+    variance = float(np.mean(abs(heard) ** 2)) / ROOM
+    linear = twin_posterior(payload, noise, variance, label, points, _PRIOR[: len(LINEAR_SHARES)])
     return np.pad(linear, (0, len(true) - len(linear)))

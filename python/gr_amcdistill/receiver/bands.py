@@ -127,7 +127,7 @@ class _Levels:
         above = smooth - floor
         sure = above - doubt > (_INNER_CONTRAST if outer else _CONTRAST)
         found = [run for run in runs(above > _RISE).tolist() if sure[run[0] : run[1]].any()]
-        for low, high in [*(run for run in _bridged(found) if run not in found), *found]:
+        for low, high in [*(run for run in _bridged(found, smooth) if run not in found), *found]:
             under, inside = (
                 np.exp(np.linspace(floor[low], floor[high - 1], high - low)),
                 slice(first + low, first + high),
@@ -157,10 +157,12 @@ def _inner_floor(smooth: np.ndarray, doubt: np.ndarray) -> float | None:
     return float(floor) if sure.max() > floor + _INNER_CONTRAST else None
 
 
-def _bridged(found: list[list[int]]) -> list[list[int]]:
+def _bridged(found: list[list[int]], levels: np.ndarray) -> list[list[int]]:
     joined = [list(run) for run in found[:1]]
     for low, high in found[1:]:
-        if low - joined[-1][1] < _NOTCH * min(high - low, joined[-1][1] - joined[-1][0]):
+        first, last = joined[-1]
+        notch = low - last < _NOTCH * min(high - low, last - first)
+        if notch and abs(levels[low:high].mean() - levels[first:last].mean()) < 2:  # A sidelobe is lower.
             joined[-1][1] = high
         else:
             joined.append([low, high])

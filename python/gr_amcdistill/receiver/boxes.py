@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gr_amcdistill.receiver.bands import Hump, measured, runs
+from gr_amcdistill.receiver.stretch import pooled
 from gr_amcdistill.receiver.transients import PAUSE_SYMBOLS
 
 LINE_BINS = 2.6  # a core narrower than this is a bare carrier's
@@ -46,12 +47,16 @@ def around(power: np.ndarray, boxes: list[Box]) -> Box:
     return Box(first, last, measured(excess * inside, floor, low))
 
 
-def on_times(power: np.ndarray, box: Box) -> list[Box]:
+def on_times(power: np.ndarray, box: Box, real: bool) -> list[Box]:
     """The box cut down to when its band is on. Pauses that belong to one transmission stay in."""
     hump, bins = box.hump, bins_of(box.hump)
     series = power[box.first : box.last, bins].sum(axis=1, dtype=float)
     noise = hump.floor * (bins.stop - bins.start)
     level = float(series @ series / (series.sum() + 1e-300))  # the mean while it is on, however briefly that is
+    if real and len(series) >= 32 and hump.width > 16:
+        # In a receiver's audio the floor may be its filter's stopband, so the quietest time shows the noise.
+        quiet = float(np.sort(pooled(series, 4))[len(series) // 32])
+        noise = max(noise, quiet) if level > 3 * quiet else noise
     step = math.log(max(level / noise, 1.2))
     length = min(len(series), 1 + 2 * int(60 / (step**2 * (hump.width + 1))))
     if length > 1:

@@ -53,6 +53,7 @@ def find_candidates(
     """
     power, size = spectrogram.power(first, last), spectrogram.size
     steady, averaged = steady_spectrum(power)
+    steady += _stopband(steady, real)
     one_sided = real and not _reaches_zero(steady[size // 2 :])
     cut = size // 2 if one_sided else 0 if real else _cut(steady)
     if one_sided:
@@ -66,10 +67,10 @@ def find_candidates(
     humps = find_humps(steady, averaged, size)
     known = [hump for hump in humps if any(band(hump.middle, hump.width).resembles(other) for other in settled)]
     humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
-    boxes = [part for hump in humps for part in _parts(power, Box(0, len(power), hump))]
+    boxes = [part for hump in humps for part in _parts(power, Box(0, len(power), hump), real)]
     lasting = [box.hump for box in boxes if box.hump in known and box.rows == len(power)]
     regions = [r for r in find_regions(power, steady, averaged) if not any(_stirs(r, hump) for hump in lasting)]
-    bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size)]
+    bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size, real)]
     steady_boxes = set(boxes)
     boxes = with_swings(power, boxes, bursts)
     boxes = sorted(boxes, key=lambda box: -box.hump.power * box.rows)[:_MOST_BOXES]
@@ -115,6 +116,13 @@ def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:
     return (first, last) if last - first > 0.25 * box.rows else box[:2]
 
 
+def _stopband(steady: np.ndarray, real: bool) -> float:
+    """A level so far under the broad parts of a spectrum that only a filter's ripples are below it."""
+    ordered = np.sort(steady)
+    broad, narrow = ordered[3 * len(steady) // 4], ordered[-1 - len(steady) // 32]
+    return float(max(1e-4 * broad, (2e-4 if real else 6e-6) * narrow))
+
+
 def _reaches_zero(positive: np.ndarray) -> bool:
     """Whether a real signal is its own other half, as BPSK at baseband is. Audio is weak near 0 Hz."""
     levels = pooled(positive[2:], min(4, len(positive) // 4))
@@ -136,7 +144,7 @@ def _whole(spectrum: np.ndarray, floor: float, first: int = 0) -> Hump:
     return Hump(first, first + count, first + count / 2, count, count, float(spectrum.sum()), floor)
 
 
-def _bursts(power: np.ndarray, region: Region, steady: np.ndarray, size: int) -> Iterator[Box]:
+def _bursts(power: np.ndarray, region: Region, steady: np.ndarray, size: int, real: bool) -> Iterator[Box]:
     margin = max(12, (region.high - region.low) // 2)
     near = slice(max(0, region.low - margin), region.high + margin)
     rows = region.last - region.first
@@ -150,17 +158,17 @@ def _bursts(power: np.ndarray, region: Region, steady: np.ndarray, size: int) ->
         floor = float(np.median(steady[region.low : region.high]))
         humps = [measured(spectrum[inside] - steady[region.low : region.high], floor, region.low)]
     first, last = max(0, region.first - 2), min(len(power), region.last + 2)
-    boxes = [part for hump in humps for part in _parts(power, Box(first, last, hump))]
+    boxes = [part for hump in humps for part in _parts(power, Box(first, last, hump), real)]
     yield from boxes
     # Speech's harmonics and syllables are separate humps, and yet one signal.
     if len(boxes) > 1 and len(humps) > 1:
         yield around(power, boxes)
 
 
-def _parts(power: np.ndarray, box: Box) -> Iterator[Box]:
+def _parts(power: np.ndarray, box: Box, real: bool) -> Iterator[Box]:
     """When the box is on, each time with its own power."""
     bins, hump = bins_of(box.hump), box.hump
-    for part in on_times(power, box):
+    for part in on_times(power, box, real):
         if part.rows > 0.8 * box.rows:
             yield part
         elif (

@@ -182,9 +182,9 @@ def _repeat(spectrogram: Spectrogram, candidate: Candidate, stretch: Stretch, ha
     lag = half // 2 + int(likeness.argmax())
     size = half // 8
     products = pooled(samples[lag:] * samples[:-lag].conj(), size)
-    first = int(abs(np.convolve(products, np.ones(8), "valid")).argmax()) * size
-    return (
-        bins_from(stretch.samples, first, 2 * half)
-        if lag <= half
-        else np.concatenate([stretch.samples[first:][:half], stretch.samples[first + lag :][:half]])
-    )
+    sums = np.convolve(products, np.ones(8), "valid")
+    first = int(abs(sums).argmax()) * size
+    if lag <= half:
+        return bins_from(stretch.samples, first, 2 * half)
+    in_phase = np.complex64(np.exp(-1j * np.angle(sums[first // size])))
+    return np.concatenate([stretch.samples[first:][:half], stretch.samples[first + lag :][:half] * in_phase])

@@ -9,6 +9,7 @@ import numpy as np
 from gr_amcdistill.receiver.boxes import LINE_BINS, Box, around, bins_of
 
 _SIDELOBE_POWER, _IMAGE_POWER, _SPUR_POWER = 0.07, 0.03, 0.05  # the most, as shares of the signal's
+_HARMONIC_POWER = 0.2  # A saturated converter gives the third harmonic a ninth.
 _DEPENDENT = 4  # standard deviations
 _MOST_COMPARED = 48
 
@@ -35,7 +36,7 @@ def grouped(power: np.ndarray, boxes: list[Box], zero_bin: float | None) -> list
     kept = [box for box in kept if box not in spurs]
     unions = [around(power, group) for group in (*groups, *_around_carriers(kept), *_combs(kept))]
     merged: list[Box] = []
-    for box in (*unions, *kept):
+    for box in (*sorted(unions, key=lambda union: -union.hump.width), *kept):
         _keep(box, merged)
     return merged
 
@@ -135,11 +136,11 @@ def _dependent(power: np.ndarray, boxes: list[Box]) -> tuple[list[list[Box]], li
     owners, spurs = list(range(len(boxes))), []
     for strong, weak in np.argwhere(np.triu(linked, 1)).tolist():
         a, b = boxes[strong], boxes[weak]
-        if a.shared_bins(b) > 0:
-            continue
-        if b.hump.power < _SPUR_POWER * a.hump.power:
-            spurs += [b] if abs(scores[strong, weak]) > _DEPENDENT else []
-        elif a not in spurs and b not in spurs:
+        overlap, score = a.shared_bins(b) > 0, scores[strong, weak]
+        if b.hump.power < (_HARMONIC_POWER if score > 0 else _SPUR_POWER) * a.hump.power:
+            inside = overlap and b.hump.width < a.hump.width  # It may be a signal in a passband.
+            spurs += [b] if abs(score) > _DEPENDENT and not inside else []
+        elif not overlap and a not in spurs and b not in spurs:
             owners = [owners[strong] if owner == owners[weak] else owner for owner in owners]
     groups = [[box for box, owner in zip(boxes, owners, strict=True) if owner == number] for number in set(owners)]
     return [group for group in groups if len(group) > 1], spurs

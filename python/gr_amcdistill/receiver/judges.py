@@ -67,6 +67,9 @@ class Judges:
     def linear_share(self, probabilities: np.ndarray) -> float:
         return float(probabilities[:, self._linear].sum(axis=1).mean())
 
+    def half_linear(self, probabilities: np.ndarray) -> np.ndarray:
+        return (probabilities + self._linear / self._linear.sum()) / 2
+
     def combined(self, of_waveform: np.ndarray, of_symbols: np.ndarray) -> np.ndarray:
         """A row for each frame of symbols, from the waveform's frames of the same time."""
         waveform = of_waveform.mean(axis=0)

@@ -6,25 +6,26 @@ from scipy import fft
 from gr_amcdistill.receiver.stretch import Stretch, pooled, squared
 from gr_amcdistill.signals.labels import family
 
-_LEAST_SYMBOLS = 16
+_LEAST_SYMBOLS, _MOST_SAMPLES = 16, 2**14
 _FALSE_ALARM = 9  # noise gives a line once in about e^9 searches
 
 
 def keying_rate(stretch: Stretch, label: str) -> float | None:
-    """In symbols for each input sample, from a stretch that is `alone`. None for other classes, or with no clear line."""
-    samples = stretch.samples
+    """In symbols an input sample, from a stretch that is `alone`. None for other classes, or with no clear line."""
+    if len(stretch.samples) < 64 or not (label in ("OQPSK", "OOK") or family(label) == "FSK"):
+        return None
+    stretch = stretch.from_bins(stretch.around(0, 2 * len(stretch.spectrum)), 0)  # so that squares do not alias
+    samples = stretch.samples[:_MOST_SAMPLES]
     if label == "OQPSK":
         return _between_lines(stretch)
     if label == "OOK":
         level = abs(samples)
-    elif family(label) == "FSK":
+    else:
         turns = samples[1:] * samples[:-1].conj()
         level = turns.imag / (abs(turns) + 0.2 * abs(turns).mean())
-    else:
-        return None
     # Slow keying shows best in long means, and the clearest of them wins.
     sums = np.cumsum(level, dtype=float)
-    widths = [width for width in (1, 2, 5, 12) if len(sums) > 64 * width]
+    widths = [width for width in (2, 5, 12, 30) if len(sums) > 64 * width]
     lines = [_first_line((sums[2 * w :] - 2 * sums[w:-w] + sums[: -2 * w]) ** 2) for w in widths]
     clearness, rate = max(lines, default=(0, 0))
     return rate / stretch.step if clearness else None
@@ -55,12 +56,9 @@ def _first_line(changes: np.ndarray) -> tuple[float, float]:
 
 def _between_lines(stretch: Stretch) -> float | None:
     """Offset QPSK's square has a line one symbol rate to each side of its carrier."""
-    if len(stretch.samples) < 64:
-        return None
-    faster = stretch.from_bins(stretch.around(0, 2 * len(stretch.spectrum)), 0)  # so that the square does not alias
-    size = 2 * fft.next_fast_len(len(faster.samples))
-    clearness = _clearness(squared(fft.fftshift(fft.fft(faster.samples**2, size))))
+    size = 2 * fft.next_fast_len(len(stretch.samples))
+    clearness = _clearness(squared(fft.fftshift(fft.fft(stretch.samples**2, size))))
     lower, upper = np.split(clearness, 2)
     if not (lower.any() and upper.any()):
         return None
-    return float(len(lower) + upper.argmax() - lower.argmax()) / len(clearness) / 2 / faster.step
+    return float(len(lower) + upper.argmax() - lower.argmax()) / len(clearness) / 2 / stretch.step

@@ -28,7 +28,10 @@ def recovered(stretch: Stretch, band: Band, frame_length: int, most: int) -> Rec
         if len(frames) == most or (number == _PROBES and not first):
             break
         part, drift = without_drift(stretch.between(span.start, span.end), band)
-        pulse = find_pulse(part, _narrower(part, band) if drift else band)
+        core = _core(part, band)
+        # Drift and the sidelobes of square pulses both widen a band. An idle pattern's tones narrow its core.
+        tries = [core, band] if drift or core.width < 0.6 * band.width else [band]
+        pulse = next(filter(None, (find_pulse(part, each) for each in tries)), None)
         if pulse and (not first or abs(pulse.rate / first.rate - 1) < 0.02):
             first = first or pulse
             edges = np.array(frame_edges(part.duration * pulse.rate, frame_length, most - len(frames)))
@@ -38,13 +41,13 @@ def recovered(stretch: Stretch, band: Band, frame_length: int, most: int) -> Rec
     return Recovered(first, frames) if first else None
 
 
-def _narrower(part: Stretch, band: Band) -> Band:
-    """What is left of a band that drift had smeared."""
+def _core(part: Stretch, band: Band) -> Band:
+    """Where the power in a band really is."""
     count, middle = int(1.3 * band.width / part.bin_width), part.bin_at(band.centre)
     size = max(1, count // 64)
     levels = pooled(squared(part.around(middle, count)), size)
     floor = float(np.sort(levels)[len(levels) // 8]) + 1e-30
-    hump = measured(levels - 1.3 * floor, floor)
+    hump = measured(np.minimum(levels, 1.5 * np.sort(levels)[-1 - len(levels) // 16]) - 1.3 * floor, floor)
     return Band(
         part.centre + (middle - count // 2 + hump.middle * size) * part.bin_width, hump.core * size * part.bin_width
     )

@@ -36,14 +36,18 @@ def look(
     stretch, candidate = extracted(spectrogram, candidate, *times)
     own, length = alone(stretch, candidate.band), judges.waveform.frame_length
     frames = waveform_frames(spectrogram, candidate, own, length, most)
-    probabilities = judges.of_waveform(frames)
+    probabilities = of_waveform = judges.of_waveform(frames)
     lengths = np.count_nonzero(frames, axis=1)
     weight, whole_frames = lengths.sum(), lengths.sum() / length
     band, snr, found = candidate.occupied, candidate.snr, None
 
+    if candidate.is_real and abs(band.centre) < band.width / 4:
+        probabilities = judges.half_linear(probabilities)  # No radio delivers baseband, so only the symbols can tell.
     if judges.linear_share(probabilities) > _WORTH_RECOVERING:
         found = recovered(stretch, candidate.band, judges.symbols.frame_length, most)
-    if found:
+    if not found:
+        probabilities = of_waveform
+    else:
         probabilities = judges.combined(probabilities, judges.of_symbols(found.frames))
         lengths, whole_frames = np.array([len(frame) for frame in found.frames]), min(whole_frames, len(found.frames))
     evidence = judges.evidence(probabilities, lengths * weight / (lengths.sum() + 1e-30), whole_frames * unseen)

@@ -15,7 +15,7 @@ _REAL_COHERENCE = 0.4
 
 
 def frame_edges(symbols: float, frame_length: int, most: int = 4) -> list[tuple[float, float]]:
-    """Where frames start and end among so many symbols: spread over them, equal in length, and as long as they may be."""
+    """Where frames start and end among so many symbols: spread out, equal in length, and as long as they may be."""
     count = min(math.ceil(symbols / frame_length), most)
     length = min(symbols / count, frame_length)
     return [(start, start + length) for start in np.linspace(0, symbols - length, count).tolist()]

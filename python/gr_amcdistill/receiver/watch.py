@@ -80,6 +80,11 @@ class Watch:
         since, self._until = self._until, stream_end or self._spectrogram.time(last - 0.5)
         opening, closing = self._spectrogram.time(first), self._spectrogram.time(last - 1)
         seen: list[tuple[Candidate, Followed]] = []
+        if self._until - since < 3 * self._spectrogram.hop:  # Too little is new to tell anything.
+            for track in self._tracks:
+                track.end = self._until if track.end >= since else track.end
+            if self._tracks or last - first < 3:
+                return self._reports(ending=True)
         settled = [t.latest.band for t in self._tracks if t.certainty > _SURE and t.end >= since and not t.is_outdone]
         for found in find_candidates(self._spectrogram, first, last, real, settled):
             around = [track for outer, track in seen if outer.covers(found)]
@@ -97,7 +102,8 @@ class Watch:
             seen.append((track.latest._replace(start=found.start, end=found.end), track))
         strong = [candidate for candidate, track in seen if track.is_named and not track.is_outdone]
         for candidate, track in seen:
-            if (track.certainty < 0.9 or track.symbols < _NOISE_SYMBOLS) and track.number is None:
+            doubtful = track.certainty < 0.9 or track.symbols < _NOISE_SYMBOLS or candidate.snr < 1
+            if doubtful and track.number is None:
                 track.is_splatter = any(_overshadows(other, candidate) for other in strong)
         return self._reports(stream_end is not None)
 
@@ -146,7 +152,8 @@ class Watch:
             earlier = found.start < track.start - self._pause(track) and found.power < 0.1 * track.latest.power
             if track.is_restless and not (track.is_outdone or earlier) and band.holds(found.band, 0.1 * band.width):
                 return 0.1 + likeness
-            same = likeness > 0.55 or (found.is_line and track.latest.is_line and likeness > 0.1)
+            drifted = track.is_named and found.start <= track.end and 0.7 < band.width / found.band.width < 1.4
+            same = likeness > (0.25 if drifted else 0.55) or (found.is_line and track.latest.is_line and likeness > 0.1)
             fresh = found.start > track.end - 0.5 * (found.end - found.start)
             return likeness / (1 + step) if same and fresh and (track.is_named or step < 1) else 0
 
@@ -226,8 +233,8 @@ class Watch:
         ):
             return False
         if track.is_named:
-            # With no floor beside it, the only sign that there is a signal is the model's word.
-            return latest.snr > 0 or track.evidence.known > 0.8
+            # With little or no contrast, the only sign that there is a signal is the model's word.
+            return latest.snr > 1 or track.evidence.known > 0.8
         if track.is_backdrop or (track.evidence.noise > 0.15 and _may_be_floor(latest)):
             return False
         snr, symbols = (_NOISE_SNR, _NOISE_SYMBOLS) if track.is_noise else (_UNKNOWN_SNR, _UNKNOWN_SYMBOLS)
