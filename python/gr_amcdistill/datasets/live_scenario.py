@@ -80,7 +80,7 @@ def random_band(rng: np.random.Generator) -> Heard:
     low, high = passband or (-0.5, 0.5)
 
     scene, place = Scene(count, rng), low + (high - low) * rng.uniform(0, 0.1)
-    for _ in range(1 if single else 8):
+    for _ in range(8 if not single else int(rng.random() < 0.96)):
         duty = 1 if rng.random() < 0.62 else log_uniform(rng, 0.04, 0.95)
         symbols = rng.uniform(2200, 3200) if rng.random() < 0.55 else log_uniform(rng, 50, 2200)
         width = (high - low) * log_uniform(rng, 0.12, 0.9) if single else symbols / (count * duty)

@@ -105,7 +105,8 @@ class _Levels:
         count, reach = len(spectrum), int(_WIDTHS.max()) // 2
         sums = np.zeros(count + 2 * reach + 1)
         np.concatenate([np.full(reach, spectrum[0]), spectrum, np.full(reach, spectrum[-1])]).cumsum(out=sums[1:])
-        means = np.array([sums[reach + w // 2 + 1 :][:count] - sums[reach - w // 2 :][:count] for w in _WIDTHS[:, 0]])
+        widths = _WIDTHS[:, 0].tolist()
+        means = np.array([sums[reach + w // 2 + 1 :][:count] - sums[reach - w // 2 :][:count] for w in widths])
         logs = np.log(np.maximum(means / _WIDTHS, spectrum.min()), dtype=np.float32)
         # Neighbouring bins share half of their noise.
         doubts = (_SURE / np.sqrt(averaged * (_WIDTHS + 1) / 2)).astype(np.float32)

@@ -69,7 +69,7 @@ def find_candidates(
     humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
     boxes = [part for hump in humps for part in _parts(power, Box(0, len(power), hump), real)]
     lasting = [box.hump for box in boxes if box.hump in known and box.rows == len(power)]
-    regions = [r for r in find_regions(power, steady, averaged) if not any(_stirs(r, hump) for hump in lasting)]
+    regions = [r for r in find_regions(power, steady, averaged) if not any(_stirs(power, r, hump) for hump in lasting)]
     bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size, real)]
     steady_boxes = set(boxes)
     boxes = with_swings(power, boxes, bursts)
@@ -99,10 +99,15 @@ def find_candidates(
     return sorted(candidates, key=lambda candidate: (-candidate.symbols, candidate.start))
 
 
-def _stirs(region: Region, hump: Hump) -> bool:
-    """Whether it touches the hump, and reaches no further than a swing of that would."""
-    reach = 0.5 * hump.width + 8
-    return hump.low - reach < region.low < hump.high + 4 and hump.low - 4 < region.high < hump.high + reach
+def _stirs(power: np.ndarray, region: Region, hump: Hump) -> bool:
+    """Whether it reaches no further than a swing of the hump would, and touches that or is brief and faint."""
+    reach = 0.7 * hump.width + 8
+    if region.low < hump.low - reach or region.high > hump.high + reach:
+        return False
+    if region.low < hump.high + 4 and region.high > hump.low - 4:
+        return True
+    cells = power[region.first : region.last, region.low : region.high]
+    return len(cells) < len(power) / 6 and cells.sum() < 0.02 * len(cells) * hump.power
 
 
 def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:

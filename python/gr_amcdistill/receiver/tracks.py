@@ -37,6 +37,10 @@ class Track:
         return self.evidence is not None and self.evidence.known > 0.5
 
     @property
+    def confidence(self) -> float:
+        return self._verdict.get("confidence", 0)
+
+    @property
     def certainty(self) -> float:
         """Of its family, if it is named."""
         return self._verdict["family_confidence"] if self.is_named else 0

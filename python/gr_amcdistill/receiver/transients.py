@@ -77,6 +77,9 @@ def _limit(rows: int, bins: int, averaged: float) -> float:
 
 def _regions(found: np.ndarray, rows: int) -> list[Region]:
     """Rectangles around what was found, joined wherever they touch. So a chirp's sweeps are one region."""
+    # Labelling is slow, and two empty columns keep things apart as well as many.
+    columns = np.flatnonzero(np.convolve(found.any(axis=0), [1, 1, 1], "same"))
+    found = found[:, columns]
     places = ndimage.find_objects(ndimage.label(found, np.ones((3, 3)))[0])
     while True:
         reached = np.zeros_like(found)
@@ -92,8 +95,8 @@ def _regions(found: np.ndarray, rows: int) -> list[Region]:
         Region(
             rows_in.start * _CELL_ROWS,
             rows if rows_in.stop == len(found) else rows_in.stop * _CELL_ROWS,
-            bins_in.start * _CELL_BINS,
-            bins_in.stop * _CELL_BINS,
+            int(columns[bins_in.start]) * _CELL_BINS,
+            int(columns[bins_in.stop - 1] + 1) * _CELL_BINS,
         )
         for rows_in, bins_in in places
     ]

@@ -12,7 +12,7 @@ from gr_amcdistill.receiver.spectrogram import Spectrogram
 from gr_amcdistill.receiver.tracks import Track
 from gr_amcdistill.signals.labels import UNKNOWN
 
-_SECONDS_BETWEEN_LOOKS = 2  # at a signal that has settled, unless its power changes
+_SECONDS_BETWEEN_LOOKS = 3  # at a signal that has settled, unless its power changes
 _SPEECH_PAUSE = 1.5  # seconds
 _THOROUGH_FRAMES = 4
 _POWER_STEP = 2.5
@@ -39,6 +39,13 @@ class Followed(Track):
     @property
     def is_noise(self) -> bool:
         return self.evidence is not None and self.evidence.noise > 0.5
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether more frames would hardly change its verdict."""
+        if self.evidence is None:
+            return False
+        return self.evidence.frames >= INDEPENDENT_FRAMES or (self.evidence.frames > 1.5 and self.confidence > 0.99)
 
     def explains(self, inner: Candidate) -> bool:
         """Whether something that it covers is its own, and needs no look."""
@@ -125,7 +132,7 @@ class Watch:
         ended = [t for t in self._tracks if ending or t.end + self._pause(t) < self._until]
         for track in ended:
             unseen = (track.end - track.looked_until) / (track.end - track.start + 1)
-            if unseen > 0.3 and (track.evidence is None or track.evidence.frames < INDEPENDENT_FRAMES):
+            if unseen > 0.3 and not track.is_settled:
                 self._looked_at(track, thorough=True, due=True)
         tracks = sorted(self._tracks, key=lambda track: track.start)
         self._tracks = [t for t in tracks if not ending and t.end + self._pause(t) >= self._until]
@@ -172,17 +179,17 @@ class Watch:
         return track
 
     def _looked_at(self, track: Followed, thorough: bool, due: bool = False) -> Followed:
-        """Looks each time that a track's length has doubled, and then now and again. Returns what it goes on as."""
+        """Looks each time that a track's length has trebled, and then now and again. Returns what it goes on as."""
         start, latest = max(track.start, self._spectrogram.earliest), track.latest
         stepped = abs(math.log(latest.power / track.looked_power)) > math.log(_POWER_STEP) and not track.is_restless
-        wait = min(0.9 * (track.looked_until - track.start), _SECONDS_BETWEEN_LOOKS * self._sample_rate)
+        wait = min(1.9 * (track.looked_until - track.start), _SECONDS_BETWEEN_LOOKS * self._sample_rate)
         if stepped or (track.looked_until - start) * latest.band.width > 2 * _NOISE_SYMBOLS * INDEPENDENT_FRAMES:
             start = max(start, latest.start if stepped else track.looked_until)
         calm = (-math.inf if latest.calm[0] <= latest.start else latest.calm[0], latest.calm[1])
         candidate = latest._replace(start=start, end=track.end, calm=calm)
         if candidate.symbols < MIN_SYMBOLS or not (due or stepped or track.end - track.looked_until > wait):
             return track
-        thorough &= track.evidence is None or track.evidence.frames < INDEPENDENT_FRAMES
+        thorough &= not track.is_settled
         pieces = look_times(candidate, _THOROUGH_FRAMES if thorough else 1)
         for first, last in pieces:
             unseen = min(1, max(0, last - track.looked_until) / (last - first))

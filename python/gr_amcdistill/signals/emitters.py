@@ -82,8 +82,8 @@ def _offset_qpsk(count: int, rng: np.random.Generator) -> Emission:
 
 
 def _frequency_keyed(levels: int, smooth_share: float, count: int, rng: np.random.Generator) -> Emission:
-    usual = [0.5, 0.5, 1] if levels == 2 else [0.25, 0.27, 0.5, 1, 1]
     smooth = rng.random() < smooth_share
+    usual = [0.25, 0.27, 0.5, 1, 1] if levels > 2 else [0.32, 0.5, 0.5, 1] if smooth else [0.5, 0.5, 1]
     wide = rng.random() < (0.15 if smooth else 0.3)
     index = log_uniform(rng, 1.2, 40 / levels) if wide else rng.choice([rng.choice(usual), log_uniform(rng, 0.2, 1.4)])
     spacing = ROOM * (0.7 + 0.9 * index * (levels - 1))
@@ -224,9 +224,10 @@ def _carrier(count: int, rng: np.random.Generator) -> Emission:
 def _noise(count: int, rng: np.random.Generator) -> Emission:
     """Through any filter from a gentle hump to a brick wall."""
     order = rng.choice([log_uniform(rng, 1.5, 12), log_uniform(rng, 12, 100), 1000])
+    period = int(log_uniform(rng, 2000, 30_000)) if rng.random() < 0.1 else count  # as a signal generator loops
     return Emission(
         _filtered(
-            white_noise(count, 1, rng),
+            np.resize(white_noise(min(period, count), 1, rng), count),
             lambda f: np.exp(-np.logaddexp(0, 2 * order * np.log(2 * ROOM * abs(f) + 1e-9)) / 2),
         )
     )
