@@ -59,7 +59,7 @@ class Track:
         if ours.labels == theirs.labels:
             if family(self.label) in _IDLE and (family(theirs.best) in _IDLE or theirs.known < 0.5):
                 return False
-            if self.is_restless and (family(theirs.best) == family(self.label) or theirs.best == "CW"):
+            if theirs.best == "CW" or (self.is_restless and family(theirs.best) == family(self.label)):
                 return False
         rates = self._rate(), sighting.symbol_rate
         linear = self.constellation is not None and sighting.constellation is not None
