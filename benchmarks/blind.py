@@ -1,51 +1,106 @@
-"""The blind path through each interface, against one FFT of the same samples."""
+"""The blind path on a band of five signals, through each interface. `--hour` measures an hour's memory instead."""
 
+import resource
+import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+from gnuradio import blocks as stock
 from gnuradio import gr
 from scipy import fft
 from timing import best_seconds, report, run_process
 
 import gr_amcdistill as amc
 from gr_amcdistill import blocks
+from gr_amcdistill.signals.scene import Scene
 
-_RATE = 1e6
+_RATE = 2.4e6
+_CENTRES = {"QPSK": -0.35, "GFSK": -0.17, "FM": 0.06, "16QAM": 0.2, "OFDM": 0.37}
 
 
-def in_flowgraph(path: Path) -> None:
-    chain, graph = (blocks.recording_source(path, sample_rate=_RATE), blocks.signal_classifier(_RATE)), gr.top_block()
-    graph.connect(*chain)
+def band(count: int, start: float = 0) -> np.ndarray:
+    """The signals begin at that share of it."""
+    scene = Scene(count, np.random.default_rng(1), plain=True)
+    for label, centre in _CENTRES.items():
+        scene.add(label, centre, 0.05, 20, (start, 1))
+    return scene.samples() + np.complex64(0.3)
+
+
+def in_flowgraph(*source: gr.basic_block, realtime: bool = False, on_result: object = len) -> None:
+    classifier, graph = blocks.signal_classifier(_RATE, realtime, on_result=on_result), gr.top_block()
+    graph.connect(*source, classifier)
     graph.run()
+    if classifier.skipped_samples:
+        report("  but it skipped", f"{classifier.skipped_samples} samples")
+
+
+def played(path: Path, seconds: float, paced: bool = False) -> list[gr.basic_block]:
+    chain = [stock.file_source(8, str(path), True), stock.head(8, int(seconds * _RATE))]
+    if paced:
+        chain.append(stock.throttle(8, _RATE))
+        chain[-1].set_max_noutput_items(2**14)
+    return chain
+
+
+def files(path: Path, samples: np.ndarray) -> None:
+    for count in (2**17, 2**26):
+        np.resize(samples, count).tofile(path)
+        size = f"{count * 8 / 2**20:.0f} MiB"
+        whole = min(run_process("-m", "gr_amcdistill", "classify", path, "--sample-rate", _RATE) for _ in range(3))
+        report(f"amcdistill classify, {size}, whole process", f"{whole[0]:.2f} s, {whole[1]:.0f} MB")
+        yardstick = best_seconds(partial(fft.fft, samples[: 2**17]), time.perf_counter) * (count >> 17)
+        for name, work in (
+            ("amc.classify", partial(amc.classify, path, _RATE)),
+            ("Block", lambda: in_flowgraph(blocks.recording_source(path, sample_rate=_RATE))),
+        ):
+            seconds = best_seconds(work, time.perf_counter)
+            report(
+                f"{name}, {size}", f"{count / seconds / 1e6:.1f} MS/s", target=f"{seconds / yardstick:.0f} FFTs' time"
+            )
+    results = amc.classify(path, _RATE)
+    shares = [sum(r["sample_count"] for r in results if r["label"] == label) / count for label in _CENTRES]
+    report(
+        "The least of a signal's time that was rightly named", f"{min(shares):.1%}", target=f"in {len(results)} results"
+    )
+
+
+def first_labels(path: Path) -> None:
+    """Five signals start at once, at several places in a window, in a stream that runs at its real rate."""
+
+    def note(heard: dict[int, int], throttle: gr.basic_block, result: dict) -> None:
+        heard.setdefault(result["id"], throttle.nitems_written(0))
+
+    delays = []
+    for start in (2**19 + 1000, 2**19 + 2**17, 3 * 2**18 - 20_000, 3 * 2**18 - 2000, 3 * 2**18 - 200):
+        band(2**21, start / 2**21).tofile(path)
+        chain, heard = played(path, 2**21 / _RATE, paced=True), dict[int, int]()
+        in_flowgraph(*chain, realtime=True, on_result=partial(note, heard, chain[-1]))
+        delays.append((sorted(heard.values())[len(_CENTRES) - 1] - start) / _RATE)
+    report("From their start to the last of five first labels", f"{1e3 * max(delays):.0f} ms", target="250 ms")
 
 
 def main() -> None:
     report("amcdistill --help", f"{min(run_process('-m', 'gr_amcdistill', '--help')[0] for _ in range(3)):.2f} s")
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "signal.cf32")
-        for count in (2**17, 2**25):
-            transmitter = amc.Transmitter("16QAM", samples_per_symbol=9.7)
-            channel = amc.Channel(10, carrier_offset_hz=1.3e5, sample_rate=_RATE)
-            with path.open("wb") as file:
-                for _ in range(count >> 17):
-                    samples = channel.process(transmitter.read(2**17)[0]).samples
-                    samples.tofile(file)
-            size = f"{count * 8 / 2**20:.0f} MiB"
-            whole = min(run_process("-m", "gr_amcdistill", "classify", path, "--sample-rate", _RATE) for _ in range(3))
-            report(f"amcdistill classify, {size}, whole process", f"{whole[0]:.2f} s, {whole[1]:.0f} MB")
-            yardstick = best_seconds(partial(fft.fft, samples), time.perf_counter) * (count >> 17)
-            for name, work in (
-                ("amc.classify", partial(amc.classify, path, _RATE)),
-                ("Block", partial(in_flowgraph, path)),
-            ):
-                seconds = best_seconds(work, time.perf_counter)
-                report(
-                    f"{name}, {size}",
-                    f"{count / seconds / 1e6:.1f} MS/s",
-                    target=f"the time of {seconds / yardstick:.0f} FFTs",
-                )
+        path = Path(scratch, "band.cf32")
+        band(2**21).tofile(path)
+        if "--hour" in sys.argv:
+            peaks = []
+
+            def note(result: dict) -> None:
+                if result["start_sample"] + result["sample_count"] > 600 * _RATE * (len(peaks) + 0.1):
+                    peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+
+            in_flowgraph(*played(path, 3600), on_result=note)
+            report("Peak memory through an hour, every ten minutes", f"{peaks} MB", target="500 MB")
+            return
+        load = best_seconds(lambda: in_flowgraph(*played(path, 20, paced=True), realtime=True), runs=1) / 20
+        report("Real time at 2.4 MS/s, the whole flowgraph", f"{load:.2f} of a core", target="0.25")
+        files(path, np.fromfile(path, np.complex64))
+        first_labels(path)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ class Listener:
         self.classifier = signal_classifier(rate, True, frequency=frequency, on_result=self._note, **choices)
         self.meter, self.recorder = _Meter(), None if save is None else sigmf_recorder(save, rate, frequency)
         self._chain = [*source.chain, *([] if seconds is None else [stock.head(8, max(1, round(seconds * rate)))])]
-        self._sinks = [self.classifier, self.meter, *filter(None, [self.recorder])]
+        self._sinks: list[Any] = [self.classifier, self.meter, *filter(None, [self.recorder])]
         self._graph = gr.top_block("live")
         self._graph.connect(*self._chain, self.classifier)
         for sink in self._sinks[1:]:

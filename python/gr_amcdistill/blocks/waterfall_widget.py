@@ -47,9 +47,8 @@ class WaterfallWidget(QWidget):
                 painter.setClipRect(area.adjusted(0, 0, 0, (share - 1) * area.height()))
                 low, high = colour_range(levels[::5, ::3])
                 pixels = np.clip((levels - low) * (255 / (high - low)), 0, 255).astype(np.uint8)
-                image = QImage(
-                    pixels.tobytes(), *pixels.shape[::-1], pixels.shape[1], QImage.Format.Format_Indexed8
-                ).copy()
+                height, width = pixels.shape
+                image = QImage(pixels.tobytes(), width, height, width, QImage.Format.Format_Indexed8).copy()
                 image.setColorTable(self._palette)
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
                 painter.drawImage(painter.clipBoundingRect(), image)

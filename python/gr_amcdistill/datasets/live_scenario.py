@@ -129,7 +129,7 @@ def _examples(heard: Heard, rng: np.random.Generator) -> Iterator[_Example]:
         count, number = int(np.count_nonzero(frame)), _LABELS.index(label)
         posterior = np.eye(len(_LABELS))[number]
         if station and station.symbols and station.noise is not None:
-            posterior = _linear_posterior(label, station.symbols, station.noise, count, posterior)
+            posterior = _linear_posterior(station.label, station.symbols, station.noise, count, posterior)
         snr = 10 ** (station.snr_db / 10) if station else max(candidate.snr, 1)
         yield _Example(frame, number, posterior, (10 * np.log10(snr), count, snr / (snr + 2)))
 

@@ -118,7 +118,7 @@ def _finer(stretch: Stretch, candidate: Candidate) -> Candidate:
     )
 
 
-def snr_beside(stretch: Stretch, band: Band, whole_width: float) -> float | None:
+def snr_beside(stretch: Stretch, band: Band, whole_width: float, real: bool) -> float | None:
     """The ratio inside a band, against the floor just beyond a signal's `whole_width`. None if there is no room."""
     inside, near = (int(width / stretch.bin_width / 2) for width in (band.width, whole_width))
     far = min(near + near // 4, int(0.48 * len(stretch.spectrum)))
@@ -126,7 +126,8 @@ def snr_beside(stretch: Stretch, band: Band, whole_width: float) -> float | None
         return None
     power = squared(stretch.around(stretch.bin_at(band.centre), 2 * far))
     lower, higher = sorted(float(np.median(side)) / math.log(2) for side in (power[: far - near], power[near - far :]))
-    floor = math.sqrt(lower * min(higher, 2 * lower))  # One side may have a neighbour.
+    # One side may have a neighbour or, in audio, lie beyond the receiver's filter.
+    floor = higher if real else math.sqrt(lower * min(higher, 2 * lower))
     ratio = float(power[far - inside : far + inside].mean()) / (floor + 1e-30) - 1
     return ratio if ratio > 0 else None
 

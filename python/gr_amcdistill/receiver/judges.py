@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from gr_amcdistill.signals.labels import NOISE, UNKNOWN, candidates
 # How much likelier a linear signal is than another to give a known constellation, and to give none.
 _ODDS_OF_CONSTELLATION, _ODDS_OF_NONE = 8, 0.4
 _UNNAMED_LINEAR = 0.6  # of those that give none: the share whose constellation is not among the classes
+
+
+_shipped = cache(Classifier)  # Opening one takes longer than classifying a short recording.
 
 
 class Judges:
@@ -40,8 +44,8 @@ class Judges:
             )
         if own and given_symbols and not reads_symbols:
             raise AmcError(f"{own.path.name} reads samples. For symbols, give a model like `symbols`.")
-        self.symbols = own if own and reads_symbols else Classifier("symbols")
-        self.waveform = None if given_symbols else own if own and not reads_symbols else Classifier("live")
+        self.symbols = own if own and reads_symbols else _shipped("symbols")
+        self.waveform = None if given_symbols else own if own and not reads_symbols else _shipped("live")
         named = [*self.symbols.labels, *(self.waveform.labels if self.waveform else ())]
         self._labels = (*dict.fromkeys(label for label in named if label not in (UNKNOWN, NOISE)), UNKNOWN, NOISE)
         self._linear = np.array([label in LINEAR_LABELS or label in self.symbols.labels for label in self._labels])

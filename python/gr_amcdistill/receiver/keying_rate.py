@@ -47,9 +47,9 @@ def _first_line(changes: np.ndarray) -> tuple[float, float]:
     clearness = _clearness(power)
     clearness[: 2 * _LEAST_SYMBOLS] = 0
     best = int(clearness.argmax())
-    for multiple in (4, 3, 2):
+    for multiple in range(8, 1, -1):
         near = slice(max(0, round(best / multiple) - 1), round(best / multiple) + 2)
-        if clearness[near].max() > 0.3 * clearness[best]:
+        if clearness[near].any() and power[near].max() > 0.3 * power[best]:
             return float(clearness[best]), best / multiple / size
     return float(clearness[best]), best / size
 

@@ -51,14 +51,13 @@ def look(
         probabilities = judges.combined(probabilities, judges.of_symbols(found.frames))
         lengths, whole_frames = np.array([len(frame) for frame in found.frames]), min(whole_frames, len(found.frames))
     evidence = judges.evidence(probabilities, lengths * weight / (lengths.sum() + 1e-30), whole_frames * unseen)
+    # The floor that a band was found on may be the silence beyond a receiver's filter.
     if found and judges.linear_share(probabilities) > 0.5:
         # The pulse that fits best is not widened by drift or a neighbour, nor narrowed by noise.
-        fitted = found.pulse.band
-        snr = (
-            snr_beside(stretch, fitted, found.pulse.rate * (1.05 + found.pulse.rolloff))
-            or snr * band.width / fitted.width
-        )
-        return Sighting(*times, evidence, fitted, snr, found.pulse.rate, found.frames[0])
-    if candidate.is_real:  # The floor that audio stands on may be the silence beyond its filter.
-        snr = min(snr, snr_beside(stretch, band, 1.1 * candidate.band.width) or snr)
+        pulse, snr = found.pulse, snr * band.width / found.pulse.band.width
+        beside = snr_beside(stretch, pulse.band, pulse.rate * (1.05 + pulse.rolloff), candidate.is_real) or snr
+        snr = min(snr, beside) if candidate.is_real else beside
+        return Sighting(*times, evidence, pulse.band, snr, pulse.rate, found.frames[0])
+    if candidate.is_real:
+        snr = min(snr, snr_beside(stretch, band, 1.1 * candidate.band.width, real=True) or snr)
     return Sighting(*times, evidence, band, snr, keying_rate(own, evidence.best))

@@ -1,6 +1,7 @@
 """A recording's waterfall with a labelled box on each signal, and the constellations of the linear ones."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -76,7 +77,14 @@ def _waterfall(axes: Axes, recording: Recording, sample_rate: float, results: li
         ):
             taken.append((across, down))
             plate = {"facecolor": "black", "alpha": 0.65, "pad": 2, "linewidth": 0}
-            style = {"color": colour, "ha": "center", "va": "top", "bbox": plate, "parse_math": False, "size": 9}
+            style: dict[str, Any] = {
+                "color": colour,
+                "ha": "center",
+                "va": "top",
+                "bbox": plate,
+                "parse_math": False,
+                "size": 9,
+            }
             axes.text(across, 1 - down, caption(result), transform=axes.transAxes, **style)
 
 
