@@ -3,9 +3,11 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -81,9 +83,12 @@ def test_the_table_runs_in_a_terminal_until_it_is_interrupted(folder):
     with subprocess.Popen(arguments, stdout=terminal, env=os.environ | {"TERM": "xterm", "COLUMNS": "80"}) as process:
         os.close(terminal)
         shown = b""
-        while not (b"QPSK" in shown and b"433.67" in shown):
+        while not re.search(rb"433\.6[67]\d* MHz.*QPSK", shown):
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
+        with suppress(OSError):  # Its end closes the terminal.
+            while os.read(screen, 4096):
+                pass
         assert process.wait(60) == 0
 
 
@@ -124,6 +129,7 @@ def usb_radio(root, driver=True, node=True, claimed_by=None):
     if node:
         (root / "dev/bus/usb/001/007").mkdir(parents=True)
     if claimed_by:
+        (root / claimed_by).mkdir()
         (device / "1-2:1.0/driver").symlink_to(root / claimed_by)
     return device
 

@@ -74,7 +74,8 @@ def find_candidates(
     steady_boxes = set(boxes)
     boxes = with_swings(power, boxes, bursts)
     boxes = sorted(boxes, key=lambda box: -box.hump.power * box.rows)[:_MOST_BOXES]
-    boxes = grouped(power, boxes, None if real else (size // 2 - cut) % size + 0.5)
+    if any(box.hump not in known for box in boxes):
+        boxes = grouped(power, boxes, None if real else (size // 2 - cut) % size + 0.5)
     if all(box.hump.core < LINE_BINS for box in boxes):
         boxes.append(Box(0, len(power), _whole(steady, np.inf)))
 

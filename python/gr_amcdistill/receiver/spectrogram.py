@@ -8,6 +8,7 @@ from scipy import fft
 
 from gr_amcdistill.receiver.stretch import Stretch, squared
 
+_WORTH_A_THREAD = 2**18  # cells
 _GUARD = 3  # bins at each side of an extract, over which it fades out
 
 
@@ -60,7 +61,7 @@ class Spectrogram:
         np.multiply(hops[:-1], self._rising, out=halves[1:, 0])
         np.multiply(hops, self._falling, out=halves[:, 1])
         self._last_hop = hops[-1].copy()
-        self._blocks.append((self.rows, fft.fft(block, overwrite_x=True)))
+        self._blocks.append((self.rows, fft.fft(block, overwrite_x=True, workers=1 + (block.size > _WORTH_A_THREAD))))
         self.rows += len(hops)
 
     def add_last(self, samples: np.ndarray) -> int:
