@@ -10,6 +10,15 @@ parameters:
 - {id: probability_stream, label: Probability Stream, dtype: bool, default: 'False', hide: part}
 - {id: class_count, label: Model's Class Count, dtype: int, default: '20', hide: "${ 'part' if probability_stream else 'all' }"}
 - {id: synchronised, label: Stream Is Synchronised, dtype: bool, default: 'False', hide: part}
+- {id: labels, label: Its Labels, category: A Model from Elsewhere, dtype: string, default: '', hide: part}
+- id: normalisation
+  label: Its Normalisation
+  category: A Model from Elsewhere
+  dtype: string
+  default: ''
+  options: ['', none, unit_power, unit_energy, peak, standard]
+  hide: part
+- {id: frame_length, label: Its Frame Length, category: A Model from Elsewhere, dtype: int, default: '0', hide: part}
 
 inputs:
 - {domain: stream, dtype: complex}
@@ -32,7 +41,10 @@ templates:
         classes=${classes},
         pool=${pool},
         probability_stream=${probability_stream},
-        synchronised=${synchronised})
+        synchronised=${synchronised},
+        labels=${labels},
+        normalisation=${normalisation},
+        frame_length=${frame_length})
   callbacks:
   - set_classes(${classes})
   - set_pool(${pool})
@@ -53,5 +65,6 @@ documentation: |-
     Frames per Result: pools the evidence of this many frames.
     Model's Class Count: tells GRC the size of the stream's vectors; paper-awgn has 20. A wrong count shows as an itemsize mismatch.
     Stream Is Synchronised: a model such as paper-awgn knows only frames of known timing, phase and gain, so it refuses a stream with a radio's tags unless you state this.
+    Its Labels, Normalisation and Frame Length: only for an ONNX classifier that we did not export. The labels are in its order, with commas between them. A length of 0 takes it from the model.
 
 file_format: 1

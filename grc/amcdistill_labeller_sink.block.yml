@@ -5,13 +5,15 @@ flags: [python]
 
 parameters:
 - {id: folder, label: Folder, dtype: string, default: dataset}
-- {id: classes, label: Classes, dtype: string, default: paper}
+- {id: label, label: Typed Label, dtype: string, default: '', hide: "${ 'none' if label else 'part' }"}
+- {id: classes, label: Classes, dtype: string, default: paper, hide: "${ 'all' if label else 'none' }"}
 - {id: frames, label: Frames, dtype: int, default: '120000'}
 - id: if_exists
   label: If It Exists
   dtype: enum
   options: [refuse, resume, overwrite]
   option_labels: [Refuse, Resume, Overwrite]
+  hide: ${ 'all' if label else 'none' }
 - {id: frame_length, label: Frame Length, dtype: int, default: '1024', hide: part}
 - {id: sample_rate, label: Sample Rate, dtype: real, default: samp_rate, hide: part}
 - id: input_kind
@@ -40,6 +42,7 @@ templates:
         folder=${folder},
         classes=${classes},
         frames=${frames},
+        label=${label},
         if_exists="${if_exists}",
         frame_length=${frame_length},
         sample_rate=${sample_rate},
@@ -54,6 +57,7 @@ documentation: |-
 
   Parameters:
     Folder: gets SigMF shards, with arrays of labels beside them. A frame of 1,024 samples takes 8 kB.
+    Typed Label: for a radio in place of our channel. Each run then adds a SigMF recording of that class, Frames x Frame Length samples long, for amcdistill train --recordings.
     Classes: the dataset's classes, usually the transmitter's Modulations.
     Frames: the flowgraph ends once the folder holds this many.
     If It Exists: Resume keeps the stored frames, checks that the stream repeats them, and goes on from there.

@@ -19,6 +19,7 @@ import waveforms as made
 from flowgraphs import results, run, source, tag
 from gr_amcdistill import blocks
 from gr_amcdistill.cli import radios
+from gr_amcdistill.datasets.labelled_spans import labelled_spans
 from helpers import ROOT, command, link, noise, python, refusal, succeeded, write_sigmf
 
 TRUTH = {-0.25: "QPSK", 0.2: "FM"}
@@ -234,3 +235,15 @@ def test_a_file_is_drawn_and_annotated_and_nothing_of_the_users_is_lost(tmp_path
     assert imread(tmp_path / "a.png").shape[:2] == (750, 1200)  # the waterfall, and a row of constellations
     assert "already exists" in refusal(command("classify", meta, "--plot", tmp_path / "a.png"))
     assert "must end in" in refusal(command("classify", meta, "--plot", tmp_path / "a.txt"))
+
+
+def test_the_example_records_a_signal_with_a_typed_label(folder, tmp_path):
+    succeeded(command("grc", "--compile", "-o", tmp_path, ROOT / "examples/capture_own_signal.grc"))
+    script = tmp_path / "capture_own_signal.py"
+    script.write_text(script.read_text().replace("driver=rtlsdr", f"driver=replay,file={folder / 'band.cf32'}"))
+    for label in ("it's/mine", "other"):
+        succeeded(python(script, "--label", label, "--seconds", 0.2, cwd=tmp_path))
+    spans = labelled_spans(tmp_path / "my-signals", None, predicted=False)
+    assert {label: (span.start, span.end) for label, (span,) in spans.items()} == dict.fromkeys(spans, (0, 204_800))
+    assert list(spans) == ["it's/mine", "other"]
+    assert spans["other"][0].recording.captures == [(0, 433.8e6)]

@@ -67,22 +67,14 @@ def test_metadata_as_editors_save_it(tmp_path, encoding):
     assert amc.open_recording(meta).sample_count == 300
 
 
-@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW"])
 def test_wav_is_iq_or_audio(tmp_path, subtype):
     real, imag = SAMPLES.real, SAMPLES.imag
     for channels, expected in (([real, imag], SAMPLES), ([real], real), ([real, real], real), ([0 * real, real], real)):
         soundfile.write(tmp_path / "A.WAV", np.transpose(channels), 48000, subtype)
         recording = amc.open_recording(tmp_path / "A.WAV")
         assert recording.sample_rate == 48000
-        np.testing.assert_allclose(read_all(recording), expected, atol=1e-4)
-
-
-def test_a_wav_with_a_stale_length_is_not_read_in_part(tmp_path):
-    soundfile.write(tmp_path / "a.wav", SAMPLES.real, 48000)
-    with (tmp_path / "a.wav").open("ab") as file:
-        file.write(bytes(200_000))
-    with pytest.raises(amc.AmcError, match="its header declares 600"):
-        amc.open_recording(tmp_path / "a.wav")
+        np.testing.assert_allclose(read_all(recording), expected, atol=0.02 if subtype in ("PCM_U8", "ULAW") else 1e-4)
 
 
 @needs_shared

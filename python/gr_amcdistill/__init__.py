@@ -8,9 +8,11 @@ __version__ = "0.1.0"
 # Names load on first use, so that inference needs no torch and `--help` needs no NumPy.
 _HOMES = {
     "AmcError": "errors",
+    "AmcWarning": "errors",
     "one_line_errors": "errors",
     "progress_bar": "progress",
     "constellation": "signals.constellations",
+    "add_constellation": "signals.constellations",
     "Uniform": "signals.draws",
     "Multipath": "signals.fading",
     "Transmitter": "signals.transmitter",
@@ -27,6 +29,7 @@ _HOMES = {
     "capture": "datasets.capture",
     "load_dataset": "datasets.reader",
     "recorded_datasets": "datasets.recorded_symbols",
+    "signal_datasets": "datasets.recorded_signals",
     "train": "training.train",
     "Pgd": "training.attacks",
     "load_model": "training.model",

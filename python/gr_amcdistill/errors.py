@@ -3,6 +3,7 @@
 import difflib
 import numbers
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,14 @@ from typing import Any
 
 class AmcError(ValueError):
     """Bad input. The message is one line that names the cause and, where there is one, the fix."""
+
+
+class AmcWarning(UserWarning):
+    """Input that is damaged, but was used as far as it is good."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, AmcWarning, stacklevel=2)
 
 
 def check_number(name: str, value: Any, low: float, high: float) -> float:
@@ -37,9 +46,25 @@ def check_choice(kind: str, value: Any, choices: Iterable[str]) -> str:
     raise AmcError(f"unknown {kind} {value!r}. {hint}")
 
 
+def one_line(error: Exception) -> str:
+    cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+    return " ".join(f"error: {cause}".splitlines())
+
+
+def plain_warnings() -> None:
+    """Ours are for users, who have no use for the line of source that raised them."""
+    usual = warnings.formatwarning
+
+    def formatted(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> str:
+        return f"warning: {message}\n" if category is AmcWarning else usual(message, category, *place, **more)
+
+    warnings.formatwarning = formatted
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
     """For a program's top level: bad input ends it with one line and a non-zero status."""
+    plain_warnings()
     try:
         yield
     except KeyboardInterrupt:
@@ -48,5 +73,4 @@ def one_line_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (AmcError, OSError) as error:
-        cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        raise SystemExit(" ".join(f"error: {cause}".splitlines())) from None
+        raise SystemExit(one_line(error)) from None

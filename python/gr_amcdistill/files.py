@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +25,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -53,3 +57,12 @@ def check_writable(path: Path, overwrite: bool) -> Path:
     if not os.access(path.parent, os.W_OK):
         raise AmcError(f"cannot write to {path.parent}.")
     return path
+
+
+def entries(folder: Path) -> list[Path]:
+    """In the order that people expect, with 200mV before 1000mV, and without what systems hide there."""
+
+    def naturally(path: Path) -> list[tuple[str, float]]:
+        return [(text, float(number or 0)) for text, number in re.findall(r"(\D*)(\d+(?:\.\d+)?)?", path.name)]
+
+    return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))), key=naturally)

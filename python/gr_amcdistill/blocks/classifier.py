@@ -18,6 +18,7 @@ class classifier(Block):
 
     `probability_stream` adds an output of float32 [K] for each, which is all zeros where there is no label.
     `synchronised` states that a stream with a radio's tags has known timing, phase and gain all the same.
+    `labels`, `normalisation` and `frame_length` are for a model from elsewhere.
     """
 
     def __init__(
@@ -28,8 +29,11 @@ class classifier(Block):
         pool: int = 1,
         probability_stream: bool = False,
         synchronised: bool = False,
+        labels: str | Iterable[str] | None = None,
+        normalisation: str | None = None,
+        frame_length: int | None = None,
     ) -> None:
-        loaded = Classifier(model, classes)
+        loaded = Classifier(model, classes, labels=labels, normalisation=normalisation, frame_length=frame_length)
         outputs = [(np.float32, (len(loaded.labels),))] if probability_stream else None
         super().__init__("classifier", complex_ports(1, 1), outputs)
         self.labels, self.frame_length = loaded.labels, loaded.frame_length

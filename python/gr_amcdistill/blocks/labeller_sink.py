@@ -1,15 +1,20 @@
+import itertools
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from gr_amcdistill.blocks.base import DONE, Block, Buffers, complex_ports
+from gr_amcdistill.blocks.sigmf_recorder import sigmf_recorder
 from gr_amcdistill.blocks.tags import read_marks
 from gr_amcdistill.datasets.format import Header
 from gr_amcdistill.datasets.labeller import Labeller
 from gr_amcdistill.datasets.symbol_labeller import SymbolLabeller
 from gr_amcdistill.datasets.writer import DatasetWriter
-from gr_amcdistill.errors import AmcError
+from gr_amcdistill.errors import AmcError, check_whole
+from gr_amcdistill.files import user_path
 from gr_amcdistill.recordings.recording import check_sample_rate
-from gr_amcdistill.signals.labels import parse_labels
+from gr_amcdistill.signals.constellations import own_labels
+from gr_amcdistill.signals.labels import LABELS, parse_labels
 
 
 class WriterSink(Block):
@@ -52,24 +57,41 @@ class WriterSink(Block):
         self._writer.close()
 
 
-class labeller_sink(WriterSink):
+class _TypedSink(sigmf_recorder):
+    """A real signal has no likelihood, so it is kept whole, for `amcdistill train --recordings` to cut."""
+
+    def __init__(self, folder: Path, label: str, samples: int | None, sample_rate: float) -> None:
+        stems = (folder / f"recording-{number}" for number in itertools.count(1))
+        super().__init__(next(stem for stem in stems if not any(folder.glob(f"{stem.name}.*"))), sample_rate)
+        self.writer.label, self._limit = label, samples
+
+    def process(self, inputs: Buffers, outputs: Buffers) -> int:
+        super().process([inputs[0][: self._limit and self._limit - self.writer.samples]], outputs)
+        return DONE if self.writer.samples == self._limit else 0
+
+
+def labeller_sink(
+    folder: str | os.PathLike[str],
+    classes: str | Sequence[str] = "paper",
+    frames: int | None = None,
+    *,
+    label: str = "",
+    if_exists: str = "refuse",
+    frame_length: int = 1024,
+    sample_rate: float = 200e3,
+    input_kind: str = "samples",
+) -> Block:
     """Stores frames with their likelihood labels. The optional second input is the channel's twin.
 
     The stream ends once `folder` holds `frames`, if that is given. `if_exists` is "refuse", "resume" or "overwrite".
     `input_kind="symbols"` is for the end of the underwater link, and stores each frame's voltage as its condition.
+    With a `label`, the stream is a radio's, and each run adds one SigMF recording of that class to `folder`.
     """
-
-    def __init__(
-        self,
-        folder: str | os.PathLike[str],
-        classes: str | Sequence[str] = "paper",
-        frames: int | None = None,
-        *,
-        if_exists: str = "refuse",
-        frame_length: int = 1024,
-        sample_rate: float = 200e3,
-        input_kind: str = "samples",
-    ) -> None:
-        labels = tuple(dict.fromkeys(parse_labels(classes)))
-        header = Header(labels, frame_length, input_kind, check_sample_rate(sample_rate))
-        super().__init__(DatasetWriter(folder, header, if_exists, frames))
+    if label.strip():
+        samples = (
+            None if frames is None else check_whole("frames", frames, 1) * check_whole("frame_length", frame_length, 1)
+        )
+        return _TypedSink(user_path(folder), label.strip(), samples, sample_rate)
+    labels = tuple(dict.fromkeys(parse_labels(classes, (*LABELS, *own_labels()))))
+    header = Header(labels, frame_length, input_kind, check_sample_rate(sample_rate))
+    return WriterSink(DatasetWriter(folder, header, if_exists, frames))

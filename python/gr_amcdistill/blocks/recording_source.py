@@ -9,13 +9,19 @@ from gr_amcdistill.recordings import open_recording
 
 
 class recording_source(Block):
-    """Plays a SigMF, WAV or raw file once, with `rx_rate` and any `rx_freq` tagged at the start of each capture."""
+    """Plays a recording once, with `rx_rate` and any `rx_freq` tagged at the start of each capture."""
 
     def __init__(
-        self, path: str | os.PathLike[str], datatype: str | None = None, sample_rate: float | None = None
+        self,
+        path: str | os.PathLike[str],
+        datatype: str | None = None,
+        sample_rate: float | str | None = None,
+        *,
+        channel: int | None = None,
+        variable: str | None = None,
     ) -> None:
         super().__init__("recording_source", None, complex_ports(1, 1))
-        recording = open_recording(path, datatype, sample_rate)
+        recording = open_recording(path, datatype, sample_rate, channel=channel, variable=variable)
         self.sample_rate = recording.known_sample_rate()
         self._recording = recording
         self.begin_again()

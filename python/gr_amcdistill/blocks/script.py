@@ -7,7 +7,7 @@ from functools import cache
 from types import TracebackType
 
 from gr_amcdistill.blocks.base import errors_logged
-from gr_amcdistill.errors import AmcError
+from gr_amcdistill.errors import AmcError, plain_warnings
 
 
 @cache
@@ -22,6 +22,7 @@ def end_plainly_on_error() -> None:
             usual(kind, error, traceback)
 
     sys.excepthook = report
+    plain_warnings()
     atexit.register(_fail_if_a_block_did)
 
 

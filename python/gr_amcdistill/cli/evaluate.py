@@ -22,6 +22,11 @@ from gr_amcdistill.progress import progress_bar
 )
 @click.option("--attack", help="pgd, fgsm, pgd-40, margin, pgd-l2, transfer, universal, noise, or worst.")
 @click.option("--spr-db", type=Decibels(), show_default="20", help="How far the attack is below the signal.")
+@click.option("--labels", metavar="A,B", help="Of a model from elsewhere, in its order.")
+@click.option(
+    "--normalisation", "--normalization", help="Of such a model: none, unit_power, unit_energy, peak or standard."
+)
+@click.option("--frame-length", type=int, help="Of such a model, if it takes any.")
 @click.option("--seed", type=int, show_default="one that no capture can use")
 @click.option("--report", metavar="FILE.html", help="Write a page of charts, and FILE.json beside it.")
 @click.option("--overwrite", is_flag=True, help="Replace the report if it exists.")
@@ -37,13 +42,17 @@ def evaluate(
 ) -> None:
     """Measure a model's accuracy beside the Bayes ceiling, and under attack."""
     from gr_amcdistill.evaluation import Evaluation
+    from gr_amcdistill.inference.classifier import Classifier
 
     data, page = chosen_data(scenario, dataset), None
     if report is not None:
         from gr_amcdistill.evaluation.report import SWEEP_DB, Report
 
         settings["sweep"] = SWEEP_DB
-    evaluations = [Evaluation(model, data, **settings) for model in models]
+    foreign = {name: settings.pop(name) for name in ("labels", "normalisation", "frame_length")}
+    # They describe the models that need it, so that one can be compared with ours.
+    described = [model for model in models if any(foreign.values()) and (len(models) == 1 or not _is_ours(model))]
+    evaluations = [Evaluation(Classifier(m, **foreign) if m in described else m, data, **settings) for m in models]
     if any(other.trial.source != evaluations[0].trial.source for other in evaluations):
         raise AmcError("these models were trained on different scenarios. Choose one with --scenario.")
     if report is not None:
@@ -60,6 +69,15 @@ def evaluate(
     if page:
         page.write(results)
         click.echo(f"Wrote {page.page} and {page.figures}.", err=as_json)
+
+
+def _is_ours(model: str) -> bool:
+    from gr_amcdistill.inference.classifier import Classifier
+
+    try:
+        return bool(Classifier(model))
+    except AmcError:
+        return False
 
 
 def _print(scores: dict[str, Any]) -> None:

@@ -1,28 +1,24 @@
 """Options that commands share, and numbers as people type them and like to read them."""
 
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 
 import click
 
-_PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+from gr_amcdistill.errors import AmcError
+from gr_amcdistill.quantities import quantity
 
 
 class Quantity(click.ParamType):
-    """2400000, 2.4e6, 2400k, 2.4M and 2.4 MHz are one number."""
-
     name = "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | float:
-        pattern = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*([kmg]?)(?:hz|sps|s/s)?\s*"
-        if not (match := re.fullmatch(pattern, str(value).lower().replace("_", ""))):
-            self.fail(f"{value!r} is not a number such as 2400000, 2.4e6 or 2.4M.", param, ctx)
-        number = Decimal(match[1]) * _PREFIXES[match[2]]
-        return int(number) if number == int(number) else float(number)
+        try:
+            return quantity(str(value))
+        except AmcError as error:
+            self.fail(str(error), param, ctx)
 
 
 class Decibels(click.ParamType):

@@ -9,14 +9,17 @@ from gr_amcdistill.cli.options import Decibels, Option, Quantity, print_scores
 from gr_amcdistill.files import check_writable
 from gr_amcdistill.progress import progress_bar
 
+_FINE_TUNING: dict[str, Any] = {"start_from": "live", "epochs": 3, "learning_rate": 5e-4}
+
 
 @click.command()
 @click.argument("dataset", required=False)
 @click.option("--symbols", metavar="DIR", help="Recorded symbols in DIR/[condition/]class/, in place of a dataset.")
+@click.option("--recordings", metavar="DIR", help="Your own signals, in DIR/class/ or annotated, to add to live.")
 @click.option("--output", "-o", default="model.onnx", metavar="FILE")
 @click.option(
     "--network",
-    help="compact or resnet for samples; histogram, lookup, student or teacher for symbols.",
+    help="compact or resnet for samples; waveform for live; histogram, lookup, student or teacher for symbols.",
     show_default="by the data and the loss",
 )
 @click.option(
@@ -41,10 +44,16 @@ from gr_amcdistill.progress import progress_bar
 @click.option("--seed", type=int, default=0)
 @click.option("--frame-length", type=int, show_default="128", help="With --symbols: how many make an image.")
 @click.option("--images", type=Quantity(), show_default="600", help="With --symbols: for each class and condition.")
-@click.option("--datatype", metavar="TYPE", help="With --symbols: how raw files store them, such as cf32_le.")
+@click.option("--datatype", metavar="TYPE", help="Of raw files in --symbols or --recordings, such as cu8.")
+@click.option(
+    "--frames", type=Quantity(), show_default="10k; 60k for a new network", help="With --recordings: simulated ones."
+)
+@click.option("--use-predicted", is_flag=True, default=None, help="With --recordings: trust our own annotations too.")
 @click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
-def train(dataset: str | None, symbols: str | None, output: str, overwrite: bool, **choices: Any) -> None:
-    """Train a model on a dataset or on recorded symbols, and export it as ONNX.
+def train(
+    dataset: str | None, symbols: str | None, recordings: str | None, output: str, overwrite: bool, **choices: Any
+) -> None:
+    """Train a model on a dataset, a file of RadioML, or recordings of your own, and export it as ONNX.
 
     If it is stopped, the same command resumes from the checkpoint beside the output.
     `torchrun --nproc-per-node 2 -m gr_amcdistill train ...` spreads it over processes.
@@ -55,19 +64,29 @@ def train(dataset: str | None, symbols: str | None, output: str, overwrite: bool
 
     given = {name: value for name, value in choices.items() if value is not None}
     cutting: dict[str, Any] = {
-        name: given.pop(name) for name in ("frame_length", "images", "datatype") if name in given
+        name: given.pop(name)
+        for name in ("frame_length", "images", "datatype", "frames", "use_predicted")
+        if name in given
     }
-    if (dataset is None) == (symbols is None):
-        raise click.UsageError("name a DATASET, or recordings with --symbols, but not both.")
+    if [dataset, symbols, recordings].count(None) != 2:
+        raise click.UsageError("name one of a DATASET, --recordings and --symbols.")
+    allowed = {
+        "--symbols": ("frame_length", "images", "datatype"),
+        "--recordings": ("datatype", "frames", "use_predicted"),
+    }
+    for name in cutting:
+        if name not in allowed.get("--symbols" if symbols else "--recordings" if recordings else "", ()):
+            needs = " or ".join(option for option, names in allowed.items() if name in names)
+            raise click.UsageError(f"--{name.replace('_', '-')} needs {needs}.")
     if "start_from" in given and "network" in given:
         raise click.UsageError("choose --network or --start-from, not both.")
     if dataset is not None:
-        if cutting:
-            raise click.UsageError(f"--{next(iter(cutting)).replace('_', '-')} needs --symbols.")
         data = load_dataset(dataset)
         _trained(data, check_writable(Path(output), overwrite), overwrite, given)
     elif "validation" in given:
-        raise click.UsageError("--symbols sets its own validation frames aside, so it takes no --validation.")
+        raise click.UsageError("recordings have their own validation frames set aside, and take no --validation.")
+    elif recordings is not None:
+        _on_recordings(recordings, check_writable(Path(output), overwrite), overwrite, given, cutting)
     elif symbols is not None:
         if earlier := given.get("start_from") or given.get("teacher"):
             info = Classifier(earlier).info
@@ -80,6 +99,30 @@ def train(dataset: str | None, symbols: str | None, output: str, overwrite: bool
                 click.echo(f"Files passed over as not recordings: {len(others)}, such as {others[0]}.")
             if model := _trained(data, path, overwrite, given | {"validation": VALIDATION}):
                 _print_test(model, path, test, Path(folder))
+
+
+def _on_recordings(
+    recordings: str, path: Path, overwrite: bool, given: dict[str, Any], cutting: dict[str, Any]
+) -> None:
+    from gr_amcdistill.datasets.recorded_signals import SIMULATED_FRAMES, VALIDATION, signal_datasets
+    from gr_amcdistill.evaluation import evaluate
+    from gr_amcdistill.inference.classifier import Classifier
+
+    if anew := "network" in given:
+        given.setdefault("epochs", 6)
+    else:
+        given = _FINE_TUNING | given
+        cutting["labels"] = Classifier(given["start_from"]).labels
+    frames = cutting.pop("frames", 6 * SIMULATED_FRAMES if anew else SIMULATED_FRAMES)
+    with tempfile.TemporaryDirectory() as folder:
+        with progress_bar("Making frames") as progress:
+            data, test = signal_datasets(recordings, folder, frames, seed=given["seed"], progress=progress, **cutting)
+        if _trained(data, path, overwrite, given | {"validation": VALIDATION}):
+            by_class = evaluate(path, test)["by_class"]
+            click.echo("On your signals that training never saw:")
+            print_scores(
+                ["Class", "Accuracy"], [(name, part["frames"], [part["accuracy"]]) for name, part in by_class.items()]
+            )
 
 
 def _trained(data: Any, path: Path, overwrite: bool, settings: dict[str, Any]) -> Any:

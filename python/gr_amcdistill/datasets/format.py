@@ -87,6 +87,10 @@ class Batch:
         return self.twins is not self.frames
 
 
+def has_likelihood(parameters: np.ndarray) -> bool:
+    return "noise_variance" in (parameters.dtype.names or ())
+
+
 def shard_file(folder: Path, number: int, ending: str) -> Path:
     return folder / f"shard-{number:05d}.{ending}"
 

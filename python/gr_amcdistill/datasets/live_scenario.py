@@ -30,7 +30,7 @@ _CLOSE = ("OOK", "CPFSK", "GFSK", "4FSK", "FM", "CW", "CHIRP")
 _FRAME_LENGTH = 4096
 _GROUP = 128  # frames from one seed, so that a capture can start part-way through
 # `snr_db` is inside the signal's band, and `samples` counts those that are not padding.
-_PARAMETERS = np.dtype([("snr_db", "<f8"), ("samples", "<i8"), ("signal_power", "<f8")])
+PARAMETERS = np.dtype([("snr_db", "<f8"), ("samples", "<i8"), ("signal_power", "<f8")])
 
 
 class Heard(NamedTuple):
@@ -59,7 +59,7 @@ class LiveScenario:
             frames, labels, posteriors, parameters = zip(*itertools.islice(examples, _GROUP), strict=True)
             stacked, soft = np.array(frames), np.array(posteriors, np.float32)
             batch = Batch(
-                stacked, stacked, np.array(labels, np.int16), soft, soft, np.array(list(parameters), _PARAMETERS)
+                stacked, stacked, np.array(labels, np.int16), soft, soft, np.array(list(parameters), PARAMETERS)
             )
             yield batch[max(0, first_frame - group * _GROUP) :]
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gr_amcdistill.datasets.format import ARRAYS, Batch, finished_shards, read_header, shard_file
+from gr_amcdistill.datasets.format import ARRAYS, Batch, finished_shards, has_likelihood, read_header, shard_file
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.files import user_path
+from gr_amcdistill.signals.constellations import add_constellations
 
 # Training shuffles among this many shards at a time, so that it reads each from disk once an epoch.
 SHARDS_AT_ONCE = 16
@@ -20,19 +21,24 @@ SHARDS_AT_ONCE = 16
 class Dataset:
     """A folder of labelled frames. `labels` names the classes, and `true_labels` indexes them."""
 
+    held_out: "Dataset | None" = None  # the part that evaluation scores, where a public file has both
+
     def __init__(self, folder: Path, parts: list[Path]) -> None:
         self.folder = folder
         self.header = read_header(parts[0])
         self.labels, self.frame_length = self.header.labels, self.header.frame_length
         self._shards = [(part, number) for part in parts for number in range(finished_shards(part))]
+        add_constellations(self.header.source)
         self._mapped = lru_cache(2 * SHARDS_AT_ONCE + 2)(self._map)
-        self.shard_edges = np.cumsum([0, *map(len, self)])  # the first frame of each shard, and the end
+        self.shard_edges = np.cumsum(
+            [0, *(len(self.shard(number)) for number in range(len(self._shards)))]
+        )  # the first frame of each shard, and the end
 
     def __len__(self) -> int:
         return int(self.shard_edges[-1])
 
     def __iter__(self) -> Iterator[Batch]:
-        return map(self.shard, range(len(self._shards)))
+        return map(self.shard, range(len(self.shard_edges) - 1))
 
     @cached_property
     def true_labels(self) -> np.ndarray:
@@ -53,6 +59,11 @@ class Dataset:
     @cached_property
     def parameters(self) -> np.ndarray:
         return self._gathered("parameters")
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether its parameters say enough of each frame to work the likelihood out again."""
+        return has_likelihood(self.parameters)
 
     @property
     def conditions(self) -> np.ndarray | None:
@@ -150,8 +161,12 @@ def _whole_parts(folder: Path) -> list[Path]:
 
 
 def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
-    """Opens a dataset, after checking its version and the shapes in every shard."""
+    """Opens a dataset, after checking its version and the shapes in every shard; or a file of RadioML."""
     path = user_path(folder)
+    if path.is_file():
+        from gr_amcdistill.datasets.radioml import open_radioml
+
+        return open_radioml(path)
     dataset = Dataset(path, _whole_parts(path) or [path])
     if not len(dataset):
         raise AmcError(f"{dataset.folder} holds no frames yet.")

@@ -1,10 +1,8 @@
 """A user's own link: recordings of symbols in `DIR/[condition/]class/`, as a dataset to learn and one to test."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,17 +13,15 @@ from gr_amcdistill.datasets.reader import Dataset, load_dataset
 from gr_amcdistill.datasets.symbol_labeller import symbol_batch
 from gr_amcdistill.datasets.writer import DatasetWriter
 from gr_amcdistill.errors import AmcError, check_whole
-from gr_amcdistill.files import user_path
+from gr_amcdistill.files import entries, user_path
 from gr_amcdistill.inference.usable import usable_images
-from gr_amcdistill.recordings import SELF_DESCRIBING, open_recording
-from gr_amcdistill.recordings.raw import DATATYPES
+from gr_amcdistill.recordings import describes_itself, is_recording, open_recording
 from gr_amcdistill.recordings.recording import Recording
-from gr_amcdistill.signals.labels import canonical_label
+from gr_amcdistill.signals.labels import own_or_known
 
 _TENTHS = (6, 1, 3)  # that train, choose the epoch, and test
 VALIDATION = _TENTHS[1] / sum(_TENTHS[:2])  # of the dataset to learn
 _MAX_SYMBOLS = 2**30  # in all the frames: 8 GiB
-_UNTYPED = (".bin", ".dat", ".raw", ".iq", "")  # endings of raw files that do not say how they store samples
 
 
 class _Span(NamedTuple):
@@ -67,52 +63,34 @@ def recorded_datasets(
     return load_dataset(Path(folder, "learn")), load_dataset(Path(folder, "test"))
 
 
-def _entries(folder: Path) -> list[Path]:
-    """In the order that people expect, with 200mV before 1000mV, and without what systems hide there."""
-
-    def naturally(path: Path) -> list[tuple[str, float]]:
-        return [(text, float(number or 0)) for text, number in re.findall(r"(\D*)(\d+(?:\.\d+)?)?", path.name)]
-
-    return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))), key=naturally)
-
-
 def _recordings(
     root: Path, datatype: str | None, passed_over: Callable[[Path], Any]
 ) -> dict[tuple[str, str], list[Recording]]:
     """By condition and class."""
     if not root.is_dir():
         raise AmcError(f"{root} is not a folder.")
-    tops = [path for path in _entries(root) if path.is_dir()]
-    inner = {top: [path for path in _entries(top) if path.is_dir()] for top in tops}
+    tops = [path for path in entries(root) if path.is_dir()]
+    inner = {top: [path for path in entries(top) if path.is_dir()] for top in tops}
     if any(inner.values()) and not all(inner.values()):
         deep, shallow = max(tops, key=lambda top: len(inner[top])), min(tops, key=lambda top: len(inner[top]))
         raise AmcError(f"{deep} holds folders and {shallow} none. Use DIR/class/ or DIR/condition/class/ throughout.")
     groups: defaultdict[tuple[str, str], list[Recording]] = defaultdict(list)
     for top in tops:
-        if inner[top] and (strays := list(filter(_is_recording, _entries(top)))):
+        if inner[top] and (strays := list(filter(is_recording, entries(top)))):
             raise AmcError(f"{strays[0]} is not in the folder of a class.")
         for folder in inner[top] or [top]:
-            if deeper := [path for path in _entries(folder) if path.is_dir()]:
+            if deeper := [path for path in entries(folder) if path.is_dir()]:
                 raise AmcError(f"{deeper[0]} is deeper than DIR/condition/class/.")
-            if not (files := list(filter(_is_recording, _entries(folder)))):
+            if not (files := list(filter(is_recording, entries(folder)))):
                 raise AmcError(f"{folder} holds no recording: SigMF, WAV, .npy, or raw such as .cf32 or .bin.")
-            for other in _entries(folder):
-                if not _is_recording(other) and other.suffix.lower() != ".sigmf-meta":
+            for other in entries(folder):
+                if not is_recording(other) and other.suffix.lower() != ".sigmf-meta":
                     passed_over(other)
-            label = folder.name
-            with suppress(AmcError):  # Any other name is a class of the user's own.
-                label = canonical_label(label)
+            label = own_or_known(folder.name)
             groups[top.name if inner[top] else "", label] += [
-                open_recording(path, None if path.suffix.lower() in SELF_DESCRIBING else datatype) for path in files
+                open_recording(path, None if describes_itself(path) else datatype) for path in files
             ]
     return groups
-
-
-def _is_recording(path: Path) -> bool:
-    ending = path.suffix.lower()
-    if ending == ".sigmf-meta" or path.name.lower() in ("readme", "notes", "license"):
-        return False
-    return path.is_file() and ending in (*SELF_DESCRIBING, *DATATYPES, *_UNTYPED)
 
 
 def _split(recordings: list[Recording], frame_length: int) -> list[list[_Span]]:

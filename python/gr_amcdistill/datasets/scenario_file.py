@@ -12,6 +12,7 @@ import numpy as np
 
 from gr_amcdistill.errors import AmcError, check_choice, check_number
 from gr_amcdistill.signals.channel_plan import ChannelSettings
+from gr_amcdistill.signals.constellations import add_constellations
 from gr_amcdistill.signals.draws import Uniform
 from gr_amcdistill.signals.fading import Multipath
 from gr_amcdistill.signals.transmitter import TransmitterSettings
@@ -72,7 +73,8 @@ def link_settings(table: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str,
     """The arguments that a table gives to the transmitter, the channel, and the underwater link if it has one."""
     if not table:
         raise AmcError("it is empty.")
-    top = _keyed("the scenario", table, [*_SECTIONS, *_SHARED])
+    top = _keyed("the scenario", table, [*_SECTIONS, *_SHARED, "constellations"])
+    add_constellations({"table": table})
     shared = {key: top[key] for key in _SHARED if key in top}
     transmitter, channel, underwater = (
         shared | {key: _value(key, value) for key, value in _keyed(name, top.get(name, {}), keys).items()}

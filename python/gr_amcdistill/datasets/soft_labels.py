@@ -9,7 +9,7 @@ import numpy as np
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.likelihood import posteriors
 from gr_amcdistill.likelihood.attack import misleading_change
-from gr_amcdistill.signals.constellations import LINEAR_LABELS
+from gr_amcdistill.signals.constellations import is_linear
 from gr_amcdistill.signals.filters import filter_at, matched_bank, phasor, pulse_tails
 from gr_amcdistill.signals.power import mean_power, perturbation_bound
 
@@ -45,7 +45,7 @@ class LinearFrames:
     """The frames of a batch that have a likelihood. Linear classes share a posterior, and the rest are one-hot."""
 
     def __init__(self, classes: Sequence[str], true_labels: np.ndarray, parameters: np.ndarray) -> None:
-        self.columns = np.array([number for number, label in enumerate(classes) if label in LINEAR_LABELS], int)
+        self.columns = np.array([number for number, label in enumerate(classes) if is_linear(label)], int)
         self.names = [classes[number] for number in self.columns]
         self.rows = np.flatnonzero(np.isin(true_labels, self.columns))
         self._true_labels, self._parameters = true_labels, parameters

@@ -21,11 +21,12 @@ class Trial:
 
     def __init__(self, classifier: Classifier, data: Data, seed: int | None = None) -> None:
         self.seed = check_whole("seed", EVALUATION_SEED if seed is None else seed)
-        self.dataset = data if isinstance(data, Dataset) else None
+        self.dataset = (data.held_out or data) if isinstance(data, Dataset) else None
         if isinstance(data, Dataset):
             self.header, self.source = data.header, {"dataset": str(data.folder)}
             return
         own = {"scenario": "awgn"} | classifier.info.recipe.get("data", {})
+        own |= {"scenario": "live"} if own.get("extracted") else {}
         if (
             data is None
             and "scenario" not in classifier.info.recipe.get("data", {})

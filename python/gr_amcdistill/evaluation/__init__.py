@@ -24,7 +24,7 @@ class Evaluation:
 
     def __init__(
         self,
-        model: str | os.PathLike[str],
+        model: str | os.PathLike[str] | Classifier,
         data: Data = None,
         frames: int | None = None,
         *,
@@ -33,7 +33,8 @@ class Evaluation:
         sweep: Sequence[float] = (),
         seed: int | None = None,
     ) -> None:
-        self._name, self.classifier = str(model), Classifier(model)
+        self.classifier = model if isinstance(model, Classifier) else Classifier(model)
+        self._name = str(model.path if isinstance(model, Classifier) else model)
         self.trial = trial = Trial(self.classifier, data, seed)
         self._columns = trial.columns(self.classifier)
         usual = ATTACKED_FRAMES if attack else len(trial.dataset or ()) or DEFAULT_FRAMES
@@ -57,6 +58,7 @@ class Evaluation:
         classifier, trial = self.classifier, self.trial
         built_in = "scenario" in trial.header.source and "table" not in trial.header.source
         has_ceiling = trial.header.input_kind == "samples" and not trial.header.extracted
+        has_ceiling &= trial.dataset is None or trial.dataset.has_likelihood
         scores = Scores(classifier.labels, self._columns, has_ceiling, short_echoes=built_in)
         swept_frames = min(self.frames, SWEPT_FRAMES)
         survivors = np.zeros((len(self._swept), len(self._ratios)))
@@ -100,7 +102,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: str | os.PathLike[str],
+    model: str | os.PathLike[str] | Classifier,
     data: Data = None,
     frames: int | None = None,
     *,

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gr_amcdistill.errors import AmcError
+from gr_amcdistill.inference.foreign import Foreign
 from gr_amcdistill.inference.lookup import Lookup, read_lookup
-from gr_amcdistill.inference.model_file import read_info
+from gr_amcdistill.inference.model_file import METADATA_KEY, read_info
 from gr_amcdistill.inference.runtime import open_session
 from gr_amcdistill.inference.usable import usable_images, usable_samples, usable_symbols
 from gr_amcdistill.likelihood import softmax
@@ -22,27 +23,42 @@ _LOOKUP_SAMPLES = 2**16
 
 
 class Classifier:
-    """`model` is a shipped model's name or a path. `classes` restricts the candidates."""
+    """`model` is a shipped model's name or a path. `classes` restricts the candidates.
+
+    A model from elsewhere needs its `labels` in order and its `normalisation`, and a `frame_length` if it takes any.
+    """
 
     def __init__(
-        self, model: str | os.PathLike[str] = "paper-awgn", classes: str | Iterable[str] | None = None
+        self,
+        model: str | os.PathLike[str] = "paper-awgn",
+        classes: str | Iterable[str] | None = None,
+        *,
+        labels: str | Iterable[str] | None = None,
+        normalisation: str | None = None,
+        frame_length: int | None = None,
     ) -> None:
         self.path = find_model(model)
         if self.path.stat().st_size > MAX_MODEL_BYTES:
             raise AmcError(f"{self.path} is over the limit of 1 GiB for a model.")
-        content = self.path.read_bytes()
-        self.digest = hashlib.sha256(content).hexdigest()
+        with self.path.open("rb") as file:
+            self.digest = hashlib.file_digest(file, "sha256").hexdigest()
         try:
-            self._session = open_session(content)
+            self._session = open_session(str(self.path))  # By its path, as the weights may be in a file beside it.
         except Exception:  # ONNX Runtime's errors share no narrower base.
             raise AmcError(
                 f"{self.path} is not an ONNX model that can be run: it is damaged, or another kind of file."
             ) from None
-        self.info = read_info(self._session.get_modelmeta().custom_metadata_map, self.path)
+        metadata, self._foreign = self._session.get_modelmeta().custom_metadata_map, None
+        if METADATA_KEY not in metadata:
+            self._foreign = Foreign(self._session, self.path, labels, normalisation, frame_length)
+        elif labels or normalisation or frame_length:
+            raise AmcError(f"{self.path.name} has its own labels, normalisation and frame length, so it takes none.")
+        self.info = self._foreign.info if self._foreign else read_info(metadata, self.path)
         self.labels, self.frame_length = list(self.info.labels), self.info.frame_length
         of_symbols = usable_images if self.info.synchronised else usable_symbols
         self._usable = of_symbols if self.info.input_kind == "symbols" else usable_samples
-        self._check_graph()
+        if not self._foreign:
+            self._check_graph()
         self._lookup = self._proven_lookup()
         self.set_classes(classes)
 
@@ -58,9 +74,10 @@ class Classifier:
         logits = np.empty((len(samples), len(self.labels)), np.float32)
         size = max(1, (_LOOKUP_SAMPLES if self._lookup else _BATCH_SAMPLES) // self.frame_length)
         size = 2 if self.info.network.get("name") == "teacher" else size  # Each image has 1.4 MB of features.
+        size = -(-size // self._foreign.least_batch) * self._foreign.least_batch if self._foreign else size
         for start in range(0, len(samples), size):
             rows = slice(start, start + size)
-            logits[rows] = (self._lookup or self._run_graph)(samples[rows])
+            logits[rows] = (self._foreign or self._lookup or self._run_graph)(samples[rows])
             logits[rows][~self._usable(samples[rows])] = np.nan
         unusable = ~np.isfinite(np.einsum("nk->n", logits))
         logits[:, self._excluded] = -np.inf

@@ -46,8 +46,6 @@ class ModelInfo:
 
 
 def read_info(metadata: Mapping[str, str], path: Path) -> ModelInfo:
-    if METADATA_KEY not in metadata:
-        raise AmcError(f"{path} names no labels or input form, so it was not exported by gr-amcdistill.")
     try:
         fields = dict(json.loads(metadata[METADATA_KEY]))
         version = fields.pop("format_version", None)

@@ -9,7 +9,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 
-def open_session(model: bytes) -> Any:
+def open_session(model: bytes | str) -> Any:
     options = onnxruntime.SessionOptions()
     # Its default threads spin while idle, and starve GNU Radio's scheduler.
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike
 from gr_amcdistill import _native
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.likelihood.layout import layout
-from gr_amcdistill.signals.constellations import constellation
-from gr_amcdistill.signals.labels import parse_labels
-
-MAX_POINTS = 4096
+from gr_amcdistill.signals.constellations import MAX_POINTS, constellation, own_labels
+from gr_amcdistill.signals.labels import LABELS, parse_labels
 
 Classes = str | Sequence[str | ArrayLike]  # each a label, or the points of any constellation
 
@@ -70,7 +68,9 @@ def _checked(
     variance = _spread("noise_variance", noise_variance, len(frames))
     if not ((variance > 0) & (variance < np.inf)).all():
         raise AmcError("noise_variance must be positive and finite.")
-    entries = parse_labels(labels) if isinstance(labels, str) else labels
+    own = own_labels()  # These can be given new points, so they are not remembered by name.
+    names = parse_labels(labels, (*LABELS, *own)) if isinstance(labels, str) else labels
+    entries = [constellation(entry) if isinstance(entry, str) and entry in own else entry for entry in names]
     classes = [_named(entry) if isinstance(entry, str) else _supplied(entry) for entry in entries]
     return frames, variance, [arranged for arranged, _ in classes], [size for _, size in classes]
 

@@ -1,5 +1,6 @@
 """The blind path: find every signal, extract it, and name it."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -20,9 +21,9 @@ _MOST_CONSTELLATIONS = 500  # that a picture chooses from, so that a long file's
 
 def classify(
     samples: ArrayLike | Recording | str | os.PathLike[str],
-    sample_rate: float | None = None,
+    sample_rate: float | str | None = None,
     *,
-    frequency: float | None = None,
+    frequency: float | str | None = None,
     symbols: bool = False,
     model: str | os.PathLike[str] | None = None,
     classes: str | Iterable[str] | None = None,
@@ -36,31 +37,48 @@ def classify(
     in Hz, replace a recording's own. `symbols` says that there is one sample a symbol, and needs no rate.
     `plot` names a picture to draw, which replaces a file only with `overwrite`.
     """
-    frequency, recording = check_frequency(frequency), _as_recording(samples)
-    rate = None if symbols else recording.known_sample_rate() if sample_rate is None else check_sample_rate(sample_rate)
     if plot is not None:
         from gr_amcdistill.receiver import picture
 
         plot = picture.check_picture(Path(plot), overwrite)
-    receiver = Receiver(Judges(model, classes, symbols), rate, constellations=plot is not None)
-    results: list[Result] = []
-    for result in _results(receiver, recording, frequency, progress):
-        if result["final"]:
-            results.append(result | {"constellation": None} if len(results) > _MOST_CONSTELLATIONS else result)
+    recording, results = _as_recording(samples), list[Result]()
+    if sample_rate is not None:
+        recording = copy.copy(recording)
+        recording.sample_rate = check_sample_rate(sample_rate)
+    for result in signals(recording, frequency, symbols, model, classes, plot is not None, progress):
+        results.append(result | {"constellation": None} if len(results) > _MOST_CONSTELLATIONS else result)
     results.sort(key=lambda result: (result["start_sample"], result["offset_hz"]))
     if plot is not None:
-        picture.draw(plot, recording, rate, results)
-    return [{key: value for key, value in r.items() if key not in ("id", "final", "constellation")} for r in results]
+        picture.draw(plot, recording, None if symbols else recording.sample_rate, results)
+    return [{key: value for key, value in result.items() if key != "constellation"} for result in results]
 
 
-def _results(receiver: Receiver, recording: Recording, frequency: float | None, progress: Progress) -> Iterator[Result]:
-    done = 0
-    for capture, chunk in recording.chunks():
-        if capture:
-            yield from receiver.restart(receiver.sample_rate, capture.frequency if frequency is None else frequency)
-        yield from receiver.push(chunk)
-        progress(done := done + len(chunk), recording.sample_count)
-    yield from receiver.finish()
+def signals(
+    recording: Recording,
+    frequency: float | str | None = None,
+    symbols: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    classes: str | Iterable[str] | None = None,
+    constellations: bool = False,
+    progress: Progress = silent,
+) -> Iterator[Result]:
+    """The same results, each as its signal ends."""
+    rate, tuned = None if symbols else recording.known_sample_rate(), check_frequency(frequency)
+    receiver = Receiver(Judges(model, classes, symbols), rate, constellations=constellations)
+
+    def reports() -> Iterator[Result]:
+        done = 0
+        for capture, chunk in recording.chunks():
+            if capture:
+                yield from receiver.restart(rate, capture.frequency if tuned is None else tuned)
+            yield from receiver.push(chunk)
+            progress(done := done + len(chunk), recording.sample_count)
+        yield from receiver.finish()
+
+    for result in reports():
+        if result.pop("final"):
+            del result["id"]
+            yield result
 
 
 def _as_recording(samples: ArrayLike | Recording | str | os.PathLike[str]) -> Recording:

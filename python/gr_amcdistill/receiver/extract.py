@@ -165,7 +165,11 @@ def waveform_frames(
         if np.mean(inside**2) > _GAUSSIAN_KURTOSIS * inside.mean() ** 2:
             repeat = _repeat(spectrogram, candidate, stretch, frame_length // 2)
             pieces = pieces if repeat is None else [repeat]
-    return [as_frame(piece / np.float32(math.sqrt(squared(piece).mean()) + 1e-30), frame_length) for piece in pieces]
+    return [as_waveform_frame(piece, frame_length) for piece in pieces]
+
+
+def as_waveform_frame(samples: np.ndarray, frame_length: int) -> np.ndarray:
+    return as_frame(samples / np.float32(math.sqrt(squared(samples[:frame_length]).mean()) + 1e-30), frame_length)
 
 
 def _repeat(spectrogram: Spectrogram, candidate: Candidate, stretch: Stretch, half: int) -> np.ndarray | None:

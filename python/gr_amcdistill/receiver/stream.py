@@ -65,7 +65,7 @@ class Receiver:
 
     def _analyse(self, ending: bool) -> list[Result]:
         samples = self._buffer[: self._held]
-        scale = _mend(samples)
+        scale = mend(samples)
         if self.sample_rate:
             reports = self._in_band(samples, scale, self.sample_rate, ending)
         else:
@@ -105,13 +105,13 @@ def window_length(sample_rate: float) -> int:
     return 2 ** min(max(round(math.log2(_WINDOW_SECONDS * sample_rate)), _WINDOW_BITS[0]), _WINDOW_BITS[1])
 
 
-def _mend(samples: np.ndarray) -> float:
+def mend(samples: np.ndarray) -> float:
     """Silences NaN, infinity and glitches. Returns a gain that keeps powers in range, or 0 if all is silence."""
     values = samples.view(np.float32)
     peak = float(np.maximum(values.max(initial=0), -values.min(initial=0)))
     if not math.isfinite(peak):
         samples[~np.isfinite(samples)] = 0
-        return _mend(samples)
+        return mend(samples)
     if not peak:
         return 0
     # A power of two changes no digits, so gain changes nothing.
@@ -123,5 +123,5 @@ def _mend(samples: np.ndarray) -> float:
         # A few samples that hold most of the energy would raise the floor over any signal.
         if len(glitches) < MIN_FRAME and power[glitches].sum() > power.sum() / 2:
             samples[glitches] = 0
-            return _mend(samples)
+            return mend(samples)
     return scale

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from gr_amcdistill import __version__
 from gr_amcdistill.errors import AmcError
 from gr_amcdistill.files import check_writable, replacing
+from gr_amcdistill.recordings.recording import Recording
 
 GENERATOR = "gr-amcdistill"  # marks an annotation as a model's, so that nobody takes it for the truth
 _EXTENSION = {"name": "amcdistill", "version": "1.0.0", "optional": True}
@@ -44,31 +46,70 @@ def write_annotated(path: Path, metadata: dict[str, Any], annotations: Iterable[
         "annotations": sorted([*kept, *annotations], key=lambda entry: entry["core:sample_start"]),
     }
     with replacing(path) as file:
-        file.write(json.dumps(content, indent=1, ensure_ascii=False).encode())
+        file.write(json.dumps(content, indent=1, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
-def check_annotatable(meta: Path | None) -> Path:
-    if meta is None or meta.suffix.lower() != ".sigmf-meta":
-        raise AmcError(
-            f"only a SigMF recording can hold annotations, and {meta} is not one. --json prints the results."
-        )
-    check_writable(meta, overwrite=True)
-    return meta.resolve()
+def metadata_file(recording: Recording) -> Path:
+    """Where a recording's annotations go: in its own SigMF metadata or, for bare samples, in a new one beside them."""
+    path = recording.path
+    if not path or not (recording.datatype or path.suffix.lower() == ".sigmf-meta"):
+        raise AmcError(f"only a SigMF pair or a raw file can be annotated, and {path} is neither. Use --json or --csv.")
+    meta = check_writable(path.with_suffix(".sigmf-meta") if recording.datatype else path, overwrite=True)
+    if recording.datatype and meta.exists() and _content(meta).get("global", {}).get("core:dataset") != path.name:
+        raise AmcError(f"{meta} is already there, and describes another file than {path.name}.")
+    return meta
 
 
-def annotate(meta: Path, results: Iterable[Mapping[str, Any]]) -> None:
+def _content(meta: Path) -> dict[str, Any]:
     try:
-        write_annotated(meta, json.loads(meta.read_bytes()), map(annotation, results))
+        return dict(json.loads(meta.read_bytes()))
+    except (ValueError, TypeError, RecursionError):
+        raise AmcError(f"{meta} is not valid SigMF.") from None
+
+
+def annotate(meta: Path, recording: Recording, results: Iterable[Mapping[str, Any]], frequency: float | None) -> None:
+    """`frequency` is what the user gave in place of the recording's own."""
+    if meta.exists():
+        metadata = _content(meta)
+    else:
+        assert recording.path
+        own = {} if recording.path.suffix == ".sigmf-data" else {"core:dataset": recording.path.name}
+        tuned = recording.captures[0].frequency if frequency is None else frequency
+        metadata = _new_metadata(recording.datatype or "", recording.sample_rate, [_capture(0, tuned)], own)
+    try:
+        captures = metadata.get("captures") or [{}]
+        starts = [entry.get("core:sample_start", 0) for entry in captures]
+
+        def placed(result: Mapping[str, Any]) -> dict[str, Any]:
+            # Viewers read the edges against the file's own frequency, whatever the user gave.
+            start = result["start_sample"] + recording.offset
+            centre = captures[max(0, bisect_right(starts, start) - 1)].get("core:frequency")
+            hertz = None if centre is None or result["offset_hz"] is None else centre + result["offset_hz"]
+            return annotation({**result, "start_sample": start, "frequency_hz": hertz})
+
+        write_annotated(meta.resolve(), metadata, map(placed, results))
     except (KeyError, TypeError, AttributeError):
         raise AmcError(
-            f"{meta} has annotations or extensions that are not valid SigMF, so it was left as it is."
+            f"{meta} has annotations or extensions that are not valid SigMF, so it is left as it is."
         ) from None
+
+
+def _capture(start: int, frequency: float | None) -> dict[str, Any]:
+    return {"core:sample_start": start} | ({} if frequency is None else {"core:frequency": frequency})
+
+
+def _new_metadata(
+    datatype: str, rate: float | None, captures: list[dict[str, Any]], more: dict[str, Any]
+) -> dict[str, Any]:
+    fields = {"core:datatype": datatype, "core:version": "1.2.0"} | ({"core:sample_rate": rate} if rate else {})
+    return {"global": fields | more, "captures": captures}
 
 
 class SigmfWriter:
     """Its metadata is saved every few seconds, so a kill loses only the latest annotations. It never overwrites."""
 
     def __init__(self, path: str | os.PathLike[str], sample_rate: float, frequency: float | None = None) -> None:
+        self.label = ""  # the user's own, for the whole recording
         stem = os.fspath(path).removesuffix(".sigmf-meta").removesuffix(".sigmf-data")
         if not stem or stem.endswith(os.sep):
             raise AmcError("name a file for the recording.")
@@ -86,8 +127,10 @@ class SigmfWriter:
         if self.samples and sample_rate != self.sample_rate:
             raise AmcError(f"the sample rate changed, which {self.meta.name} cannot hold. It ends here.")
         self.sample_rate, self.frequency = sample_rate, frequency
-        capture = {"core:sample_start": self.samples} | ({} if frequency is None else {"core:frequency": frequency})
-        self._captures = [*(c for c in self._captures if c["core:sample_start"] < self.samples), capture]
+        self._captures = [
+            *(c for c in self._captures if c["core:sample_start"] < self.samples),
+            _capture(self.samples, frequency),
+        ]
 
     def write(self, samples: np.ndarray) -> None:
         with self._data.open("ab" if self.samples else "xb") as file:
@@ -104,12 +147,10 @@ class SigmfWriter:
         if not self.samples:
             return
         began = time.monotonic()
-        fields = {
-            "core:datatype": "cf32_le",
-            "core:sample_rate": self.sample_rate,
-            "core:version": "1.2.0",
-            "core:recorder": f"{GENERATOR} {__version__}",
-        }
-        write_annotated(self.meta, {"global": fields, "captures": self._captures}, list(self._annotations.values()))
+        metadata = _new_metadata(
+            "cf32_le", self.sample_rate, self._captures, {"core:recorder": f"{GENERATOR} {__version__}"}
+        )
+        typed = {"core:sample_start": 0, "core:sample_count": self.samples, "core:label": self.label}
+        write_annotated(self.meta, metadata, [*[typed] * bool(self.label), *list(self._annotations.values())])
         # Ever longer metadata is saved ever less often, so that the time it takes stays a small share.
         self._next_save = time.monotonic() + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - began))

@@ -1,42 +1,121 @@
-"""WAV files: two channels are I and Q, and one is a receiver's audio."""
+"""WAV files: two channels are I and Q, and one is a receiver's audio.
 
+libsndfile believes a stale length, and refuses KiwiSDR's many data chunks. So it decodes only compressed audio here.
+"""
+
+import re
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from gr_amcdistill.errors import AmcError
-from gr_amcdistill.recordings.recording import Recording
+from gr_amcdistill.errors import AmcError, warn
+from gr_amcdistill.recordings.datatypes import Datatype
+from gr_amcdistill.recordings.names import from_name
+from gr_amcdistill.recordings.recording import Capture, Recording
+from gr_amcdistill.recordings.segments import MAX_SEGMENTS, Segments
 
-_SAMPLE_BYTES = {"PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4}
-_TAG_BYTES = 2**16
+# By format tag and the bytes of one value.
+_DATATYPES = {(1, 1): "ru8", (1, 2): "ri16", (1, 3): "ri24", (1, 4): "ri32", (3, 4): "rf32", (3, 8): "rf64"}
+_EXTENSIBLE = 0xFFFE
+_HEADING_BYTES = 2**16  # that are read of a chunk
 _ONE_SIGNAL = 0.995
 
 
+@dataclass
+class _Chunks:
+    runs: list[tuple[int, int]] = field(default_factory=list)
+    headings: dict[bytes, bytes] = field(default_factory=dict)
+
+
 def open_wav(path: Path) -> Recording:
+    with path.open("rb") as file:
+        if not re.fullmatch(rb"(RIFF|RF64|BW64)....WAVE", file.read(12), re.DOTALL):
+            raise AmcError(f"{path} is not a WAV file.")
+        chunks = _walk(file, path)
+    if len(fields := chunks.headings.get(b"fmt ", b"")) < 16 or not chunks.runs:
+        raise AmcError(f"{path} is a damaged WAV file: it has no format, or no samples.")
+    tag, channels, rate, _, frame_bytes = struct.unpack_from("<HHIIH", fields)
+    tag = int.from_bytes(fields[24:26], "little") if tag == _EXTENSIBLE else tag
+    if channels not in (1, 2):
+        raise AmcError(f"{path} has {channels} channels. A recording has one (audio) or two (I and Q).")
+    if name := _DATATYPES.get((tag, frame_bytes // channels)):
+        segments = Segments(path, Datatype(name), chunks.runs, channels)
+        count, values = segments.sample_count, lambda start, count: segments.read_channels(start, count).real
+    else:
+        count, values = _compressed(path)
+
+    def read(start: int, count: int) -> np.ndarray:
+        return _as_samples(np.ascontiguousarray(values(start, count)))
+
+    # In a receiver's audio, the dial's frequency is not that of 0 Hz.
+    frequency = _tuning(chunks.headings.get(b"auxi", b"")) or from_name(path.name).frequency if channels == 2 else None
+    return Recording(path, count, float(rate) or None, read, [Capture(0, frequency)])
+
+
+def _walk(file: IO[bytes], path: Path) -> _Chunks:
+    chunks, size, place = _Chunks(), path.stat().st_size, 12
+
+    def heading(place: int) -> tuple[bytes, int]:
+        """With no name if there is no chunk there."""
+        file.seek(min(place, size))
+        name, length = struct.unpack("<4sI", file.read(8).ljust(8, b"\0"))
+        return name if re.fullmatch(rb"[A-Za-z_][\w ]{3}", name) else b"", length
+
+    for _ in range(2 * MAX_SEGMENTS):
+        name, length = heading(place)
+        if not name:
+            return chunks
+        place += 8
+        if name == b"data":
+            if length == 2**32 - 1 and len(sizes := chunks.headings.get(b"ds64", b"")) >= 16:
+                length = int.from_bytes(sizes[8:16], "little")
+            end = place + length + length % 2
+            after, its_length = heading(end)
+            is_followed = after in (b"data", b"kiwi") or (after and end + 8 + its_length <= size + 1)
+            if place + length > size or not (
+                is_followed or size - end < 8 or (after[:3] in (b"ID3", b"TAG") and size - end < 2**20)
+            ):
+                warn(
+                    f"{path} declares {length:,} bytes of samples and has {size - place:,}, as after a crash. "
+                    "All are read."
+                )
+                length = size - place
+            chunks.runs.append((place, length))
+        elif name in (b"fmt ", b"ds64", b"auxi"):
+            chunks.headings[name] = file.read(min(length, _HEADING_BYTES))
+        place += length + length % 2
+    raise AmcError(f"{path} is over the limit of {MAX_SEGMENTS:,} chunks.")
+
+
+def _tuning(auxi: bytes) -> float | None:
+    """SpectraVue's layout, or SDR Console's XML."""
+    text = auxi.replace(b"\0", b"")
+    if b"<?xml" in text[:16]:
+        found = re.search(rb'RadioCenterFreq="(\d{1,12})"', text)
+        return float(found[1]) if found else None
+    return float(int.from_bytes(auxi[32:36], "little")) or None
+
+
+def _compressed(path: Path) -> tuple[int, Callable[[int, int], np.ndarray]]:
     import soundfile
 
     try:
-        info = soundfile.info(path)
+        frames = soundfile.info(path).frames
     except soundfile.LibsndfileError as error:
         raise AmcError(f"{path} is not a WAV file that can be read: {error.error_string}") from None
-    if info.channels > 2:
-        raise AmcError(f"{path} has {info.channels} channels. A recording has one (audio) or two (I and Q).")
-    declared = info.frames * info.channels * _SAMPLE_BYTES.get(info.subtype, 8)
-    if (size := path.stat().st_size) > 2 * declared + _TAG_BYTES:
-        raise AmcError(
-            f"{path} has {size:,} bytes, but its header declares {declared:,} of samples, as after a crash. "
-            f"Mend it with: sox --ignore-length IN.wav OUT.wav"
-        )
+    return frames, lambda start, count: soundfile.read(path, count, start, dtype="float32", always_2d=True)[0]
 
-    def read(start: int, count: int) -> np.ndarray:
-        values = soundfile.read(path, count, start, dtype="float32", always_2d=True)[0]
-        if info.channels == 2:
-            # Sound cards store mono audio twice, or on one side. As I and Q that would be a signal and its image.
-            finite = np.nan_to_num(values[:: 1 + len(values) // 2**16], posinf=0, neginf=0).astype(float)
-            (left, shared), (_, right) = finite.T @ finite
-            if np.hypot(left - right, 2 * shared) < _ONE_SIGNAL * (left + right):
-                return values.view(np.complex64)[:, 0]
-            values = values[:, :: 1 if left >= right else -1]
-        return values[:, 0].astype(np.complex64)
 
-    return Recording(path, info.frames, float(info.samplerate), read)
+def _as_samples(values: np.ndarray) -> np.ndarray:
+    if values.shape[1] == 2:
+        # Sound cards store mono audio twice, or on one side. As I and Q that would be a signal and its image.
+        finite = np.nan_to_num(values[:: 1 + len(values) // 2**16], posinf=0, neginf=0).astype(float)
+        (left, shared), (_, right) = finite.T @ finite
+        if np.hypot(left - right, 2 * shared) < _ONE_SIGNAL * (left + right):
+            return values.view(np.complex64)[:, 0]
+        values = values[:, :: 1 if left >= right else -1]
+    return values[:, 0].astype(np.complex64)

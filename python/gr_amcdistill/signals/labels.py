@@ -56,6 +56,12 @@ def canonical_label(text: str, choices: Sequence[str] = LABELS, kind: str = "mod
     return check_choice(kind, _BY_SPELLING.get(_spelling(str(text)), text), choices)
 
 
+def own_or_known(text: str) -> str:
+    """Our label that `text` spells, or else the text: a class of the user's own naming."""
+    plain = re.fullmatch(r"[\w .-]*", text, re.ASCII)  # `π/4-QPSK` and `QPSK+` are not spellings of ours.
+    return _BY_SPELLING.get(_spelling(text), text.strip()) if plain else text.strip()
+
+
 def candidates(classes: str | Iterable[str] | None, known: Sequence[str]) -> Sequence[str]:
     """The labels of a model that `classes` allows. None, or nothing, allows all."""
     if classes is None or (isinstance(classes, Sized) and not len(classes)):

@@ -112,3 +112,8 @@ MODULATORS: dict[str, Callable[[Shape, np.random.Generator], Waveform]] = {
     "DSB-AM": double_sideband,
     "SSB-AM": single_sideband,
 }
+
+
+def modulator(label: str) -> Callable[[Shape, np.random.Generator], Waveform]:
+    """Of one of ours, or of a constellation of the user's own."""
+    return MODULATORS.get(label) or partial(linear, constellation(label))

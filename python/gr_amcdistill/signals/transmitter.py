@@ -9,11 +9,11 @@ import numpy as np
 
 from gr_amcdistill.errors import AmcError, check_choice, check_number, check_whole
 from gr_amcdistill.signals.audio import AUDIO_KINDS
-from gr_amcdistill.signals.constellations import LINEAR_LABELS
+from gr_amcdistill.signals.constellations import is_linear, own_labels
 from gr_amcdistill.signals.draws import Draw, Uniform, check_draw, draw, extremes, generator
 from gr_amcdistill.signals.labels import parse_labels
 from gr_amcdistill.signals.marks import ChangeFilter, Marks, Series, joined, split
-from gr_amcdistill.signals.modulators import MODULATORS, Shape, Waveform
+from gr_amcdistill.signals.modulators import MODULATORS, Shape, Waveform, modulator
 
 MAX_FRAME_LENGTH = 2**20
 _BATCH_SAMPLES = 2**19
@@ -33,7 +33,7 @@ class TransmitterSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self.modulations = parse_labels(self.modulations, tuple(MODULATORS))
+        self.modulations = parse_labels(self.modulations, (*MODULATORS, *own_labels()))
         self.schedule = check_choice("schedule", self.schedule, ("random", "cycle"))
         self.frames_per_modulation = check_whole("frames_per_modulation", self.frames_per_modulation, 1)
         self.samples_per_symbol = check_draw("samples_per_symbol", self.samples_per_symbol, 1, 4096)
@@ -43,7 +43,7 @@ class TransmitterSettings:
         self.audio = check_choice("kind of audio", self.audio, AUDIO_KINDS)
         self.seed = check_whole("seed", self.seed)
         (fewest, most), widest = extremes(self.samples_per_symbol), extremes(self.rolloff)[1]
-        if fewest < 2 and (others := set(self.modulations) - set(LINEAR_LABELS)):
+        if fewest < 2 and (others := [label for label in self.modulations if not is_linear(label)]):
             raise AmcError(f"{min(others)} needs samples_per_symbol of at least 2.")
         if most > 1 and fewest < 1 + widest:
             raise AmcError(
@@ -151,7 +151,7 @@ class Transmitter:
         for kind, rows in kinds.items():
             label, spacing, rolloff = kind
             shape = Shape(spacing, rolloff, s.sample_rate, s.audio)
-            waveform, made = self._running.get(kind) or (MODULATORS[label](shape, generators[label]), 0)
+            waveform, made = self._running.get(kind) or (modulator(label)(shape, generators[label]), 0)
             samples[rows] = waveform(len(rows) * s.frame_length).reshape(len(rows), -1)
             elapsed[rows] = made + np.arange(len(rows)) * s.frame_length
             self._running[kind] = waveform, made + len(rows) * s.frame_length

@@ -16,6 +16,7 @@ from gr_amcdistill.training.examples import Attack
 from gr_amcdistill.training.losses import METHODS, Loss, Method
 from gr_amcdistill.training.model import Model
 from gr_amcdistill.training.networks import IMAGE_NETWORKS, NETWORKS, NetworkBuilder, options_for
+from gr_amcdistill.training.networks.waveform import Waveform
 
 Network = str | NetworkBuilder | nn.Module
 
@@ -68,6 +69,10 @@ def built(network: Network, options: dict[str, Any], dataset: Dataset) -> tuple[
     description = {"name": f"custom {name_of(network)}"}
     if isinstance(network, Model):
         description, module = network.info.network, copy.deepcopy(network.network)
+        known = network.info.labels
+        if isinstance(module, Waveform) and len(dataset.labels) > len(known) and dataset.labels[: len(known)] == known:
+            module.add_classes(len(dataset.labels) - len(known))
+            network = module
     elif isinstance(network, nn.Module):
         module = copy.deepcopy(network)
     elif callable(network):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from gr_amcdistill.datasets.format import has_likelihood
 from gr_amcdistill.datasets.soft_labels import LinearFrames
 from gr_amcdistill.training.attacks import Pgd
 from gr_amcdistill.training.examples import Examples, as_complex
@@ -42,6 +43,8 @@ def attacked_posteriors(examples: Examples) -> Tensor:
 
 def _relabelled(examples: Examples, label: Callable[[LinearFrames, np.ndarray], None]) -> Tensor:
     """A large batch is labelled in parts, on as many threads as PyTorch has, so that a GPU does not wait long."""
+    if not has_likelihood(examples.parameters):
+        return examples.posteriors
     soft = examples.posteriors.cpu().numpy().copy()
     linear = LinearFrames(examples.classes, examples.labels.cpu().numpy(), examples.parameters)
     if len(parts := linear.parts(_PART_FRAMES)) == 1:

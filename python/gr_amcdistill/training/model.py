@@ -13,6 +13,7 @@ from gr_amcdistill.errors import AmcError
 from gr_amcdistill.files import check_writable, replacing
 from gr_amcdistill.inference.classifier import Classifier
 from gr_amcdistill.inference.model_file import ModelInfo
+from gr_amcdistill.signals.constellations import add_constellations
 from gr_amcdistill.training.distributed import is_leader
 from gr_amcdistill.training.examples import as_pairs
 from gr_amcdistill.training.export import check_against_torch, to_onnx
@@ -76,6 +77,7 @@ def load_model(model: str | os.PathLike[str], network: NetworkBuilder | None = N
     """A shipped or exported model as a trainable module. One of your own networks needs its `network` again."""
     classifier = Classifier(model)
     info, path = classifier.info, classifier.path
+    add_constellations(info.recipe.get("data", {}))
     module = network(info.labels, info.frame_length) if network else _rebuilt(info, path)
     stored = {weights.name: weights for weights in onnx.load(path, load_external_data=False).graph.initializer}
     for name, tensor in module.state_dict().items():

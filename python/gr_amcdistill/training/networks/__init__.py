@@ -35,7 +35,7 @@ _MOST_EXPERTS = 4
 
 def default_network(dataset: Dataset) -> str:
     if dataset.header.input_kind == "samples":
-        return "waveform" if dataset.header.extracted else "compact"
+        return "waveform" if dataset.header.extracted else "compact" if dataset.has_likelihood else "resnet"
     return "histogram" if dataset.conditions is None else "lookup"
 
 
@@ -51,6 +51,8 @@ def options_for(name: str, dataset: Dataset) -> dict[str, Any]:
         return vars(image) | {"radius": None, "edge": 0, "noise": 0, "experts": experts}
     if name != "compact" or dataset.header.input_kind != "samples":
         return {}
+    if not dataset.has_likelihood:
+        return {"strides": [8], "unknown_channel": True, "waves": 32, "width": 96}
     p = dataset.parameters
     rates = np.unique(p["samples_per_symbol"])
     fits = len(rates) <= MAX_STRIDES and rates[-1] <= MAX_STRIDE and not (rates % 1).any()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from gr_amcdistill.likelihood import log_likelihoods
-from gr_amcdistill.signals.constellations import LINEAR_LABELS, constellation
+from gr_amcdistill.signals.constellations import constellation, is_linear
 
 MAX_RADIUS, SECTORS = 2.0, 128
 QUARTER_HARMONICS = np.arange(0, 52, 4)  # all that a constellation with four-fold symmetry has
@@ -21,7 +21,7 @@ def as_tensor(array: np.ndarray) -> Tensor:
 
 
 def linear_labels(labels: Sequence[str]) -> list[str]:
-    return [label for label in labels if label in LINEAR_LABELS] or ["QPSK"]
+    return [label for label in labels if is_linear(label)] or ["QPSK"]
 
 
 def log_densities(labels: Sequence[str], rings: int, levels: Sequence[tuple[float, float]]) -> np.ndarray:
