@@ -28,6 +28,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or (error.strerror and str(path))  # A full disk names no file.
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

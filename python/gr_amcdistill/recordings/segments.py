@@ -29,7 +29,7 @@ class Segments:
         opener: Opener | None = None,
     ) -> None:
         self._path, self._stored, self._channels = path, stored, channels
-        self._open = opener or partial(path.open, "rb")
+        self._open: Opener = opener or partial(path.open, "rb")
         self._frame_bytes = channels * stored.sample_bytes
         self._offsets, lengths = zip(*runs, strict=True)
         self.starts = [0, *accumulate(length // self._frame_bytes for length in lengths)]

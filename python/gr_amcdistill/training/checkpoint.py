@@ -1,5 +1,6 @@
 """A training run's state on disk. It holds tensors and plain values only, so loading it runs no code."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ FORMAT_VERSION = 1
 
 
 def save_checkpoint(path: Path, settings: dict[str, Any], state: dict[str, Any]) -> None:
+    content = io.BytesIO()  # PyTorch's own writer hides a full disk behind an error of its own.
+    torch.save({"format_version": FORMAT_VERSION, "settings": settings, "state": state}, content)
     with replacing(path) as file:
-        torch.save({"format_version": FORMAT_VERSION, "settings": settings, "state": state}, file)
+        file.write(content.getbuffer())
 
 
 def load_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
