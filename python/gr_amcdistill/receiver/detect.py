@@ -64,12 +64,20 @@ def find_candidates(
     def band(middle: float, width: float) -> Band:
         return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
 
-    humps = find_humps(steady, averaged, size)
+    levelled, held = _levelled(
+        power, steady, [Band(((b.centre + 0.5) * size + 0.5 - cut) % size, b.width * size) for b in settled]
+    )
+    humps = find_humps(levelled, averaged, size)
     known = [hump for hump in humps if any(band(hump.middle, hump.width).resembles(other) for other in settled)]
     humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
-    boxes = [part for hump in humps for part in _parts(power, Box(0, len(power), hump), real)]
+    boxes = []
+    for hump in humps:
+        box = Box(0, len(power), hump)
+        boxes += [box] if hump in known and held[int(hump.middle)] else _parts(power, box, real)
     lasting = [box.hump for box in boxes if box.hump in known and box.rows == len(power)]
-    regions = [r for r in find_regions(power, steady, averaged) if not any(_stirs(power, r, hump) for hump in lasting)]
+    regions = [
+        r for r in find_regions(power, steady, averaged, held) if not any(_stirs(power, r, hump) for hump in lasting)
+    ]
     bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size, real)]
     steady_boxes = set(boxes)
     boxes = with_swings(power, boxes, bursts)
@@ -98,6 +106,21 @@ def find_candidates(
         if (hump := box.hump).high + cut > size / 2 or not real
     ]
     return sorted(candidates, key=lambda candidate: (-candidate.symbols, candidate.start))
+
+
+def _levelled(power: np.ndarray, steady: np.ndarray, bands: list[Band]) -> tuple[np.ndarray, np.ndarray]:
+    """The spectrum with each of these bands, in bins, made flat if its power never dips; and the bins that were.
+
+    A known signal's lines and ripples would otherwise be found, and grouped again, in every window.
+    """
+    levelled, held = steady.copy(), np.zeros(len(steady), bool)
+    for centre, width in bands:
+        bins = slice(round(centre - width / 2), round(centre + width / 2))
+        if width > 8 and bins.start >= 0 and bins.stop <= len(steady) and len(power) >= 16:
+            levels = pooled(np.einsum("ij->i", power[:, bins]), 2)
+            if levels.min() > 0.25 * levels.mean():
+                levelled[bins], held[bins] = levels.mean() / (bins.stop - bins.start), True
+    return levelled, held
 
 
 def _stirs(power: np.ndarray, region: Region, hump: Hump) -> bool:

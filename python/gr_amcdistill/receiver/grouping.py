@@ -1,6 +1,5 @@
 """Which boxes are one transmitter's. Its sidelobes and images are dropped, and its tones get a box around them."""
 
-import itertools
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -43,8 +42,9 @@ def grouped(power: np.ndarray, boxes: list[Box], zero_bin: float | None) -> list
 
 def _keep(box: Box, kept: list[Box]) -> None:
     """If one is there already, that takes in the times of both."""
+    low, high = box.hump[:2]
     for place, other in enumerate(kept):
-        if _is_same(box, other):
+        if other.hump.low < high and low < other.hump.high and _is_same(box, other):
             kept[place] = other._replace(first=min(box.first, other.first), last=max(box.last, other.last))
             return
     kept.append(box)
@@ -148,25 +148,28 @@ def _dependent(power: np.ndarray, boxes: list[Box]) -> tuple[list[list[Box]], li
 
 def _around_carriers(boxes: list[Box]) -> list[list[Box]]:
     """A carrier with what speech puts around it, or with a pair of sidebands."""
-    groups = []
-    for carrier in [box for box in boxes[:_MOST_COMPARED] if box.hump.core < 2 * LINE_BINS]:
-        during = [
-            box
-            for box in boxes
-            if box is not carrier
-            and box.shared_rows(carrier) > 0.7 * box.rows
-            and box.hump.power < 2 * carrier.hump.power
-        ]
-        middle = carrier.hump.middle
-        members = [
-            box for box in during if abs(box.centre - middle) < 0.15 * box.hump.width > 0.15 * carrier.hump.width
-        ]
-        for a, b in itertools.combinations(during[:_MOST_COMPARED], 2):
-            mirrored = abs(a.centre + b.centre - 2 * middle) < 1 + 0.1 * a.hump.width < abs(a.centre - b.centre)
-            if mirrored and 0.3 < a.hump.power / b.hump.power < 3.3 and 0.6 < a.hump.width / b.hump.width < 1.7:
-                members += [a, b]
-        if members:
-            groups.append([carrier, *members])
+    boxes, groups = boxes[: 2 * _MOST_COMPARED], []
+    first, last, centre, width, power = np.array(
+        [(*box[:2], box.centre, box.hump.width, box.hump.power) for box in boxes]
+    ).T
+    powers, widths = power[:, None] / power, width[:, None] / width
+    tolerance = 1 + 0.1 * width[:, None]
+    alike = (
+        (powers > 0.3) & (powers < 3.3) & (widths > 0.6) & (widths < 1.7) & (abs(centre[:, None] - centre) > tolerance)
+    )
+    for place, carrier in enumerate(boxes[:_MOST_COMPARED]):
+        if carrier.hump.core >= 2 * LINE_BINS:
+            continue
+        shared = np.minimum(last, carrier.last) - np.maximum(first, carrier.first)
+        during, offsets = (
+            (shared > 0.7 * (last - first)) & (power < 2 * carrier.hump.power),
+            centre - carrier.hump.middle,
+        )
+        during[place] = False
+        mirrored = alike & during & during[:, None] & (abs(offsets[:, None] + offsets) < tolerance)
+        members = mirrored.any(axis=1) | (during & (abs(offsets) < 0.15 * width) & (width > carrier.hump.width))
+        if members.any():
+            groups.append([carrier, *(boxes[number] for number in np.flatnonzero(members))])
     return groups
 
 

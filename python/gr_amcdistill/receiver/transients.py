@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
+from gr_amcdistill.receiver.bands import runs
+
 _BLOCKS = 8
 _CELL_ROWS, _CELL_BINS = 2, 4
 _FALSE_ALARM = 1e-9  # in one cell
@@ -34,12 +36,15 @@ def steady_spectrum(power: np.ndarray) -> tuple[np.ndarray, float]:
     return spectrum + (1e-11 * float(blocks.max()) / length + 1e-30), 0.85 * len(power)
 
 
-def find_regions(power: np.ndarray, steady: np.ndarray, averaged: float) -> list[Region]:
-    """Where `power` exceeds the steady spectrum by more than chance, in cells of any size and shape."""
+def find_regions(power: np.ndarray, steady: np.ndarray, averaged: float, held: np.ndarray) -> list[Region]:
+    """Where `power` exceeds the steady spectrum by more than chance, in cells of any size and shape.
+
+    Bins that are `held` by a known signal are not searched, though a burst may reach across them.
+    """
     rows = len(power) // _CELL_ROWS
     if rows < 2:
         return []
-    weights = (1 / (_CELL_ROWS * _CELL_BINS * steady)).astype(np.float32)
+    weights = (~held / (_CELL_ROWS * _CELL_BINS * steady)).astype(np.float32)
     cells = _halved(_halved(_halved(power, 0) * weights, 1), 1)
     found = np.zeros(cells.shape, bool)
     row_span = 1
@@ -59,7 +64,11 @@ def find_regions(power: np.ndarray, steady: np.ndarray, averaged: float) -> list
                 break
             wide, bin_span = _halved(_halved(wide, 1), 1), bin_span * 4
         cells, row_span = _halved(_halved(cells, 0), 0), row_span * 4
-    return _regions(found, len(power)) if found.any() else []
+    if not found.any():
+        return []
+    for low, high in (runs(held) // _CELL_BINS).tolist():
+        found[:, low : high + 1] |= (found[:, max(0, low - 1)] & found[:, min(high + 1, found.shape[1] - 1)])[:, None]
+    return _regions(found, len(power))
 
 
 def _halved(cells: np.ndarray, axis: int) -> np.ndarray:

@@ -35,12 +35,21 @@ class Watch:
 
     def _follow(self, first: int, last: int, real: bool, since: float, ending: bool) -> None:
         opening, closing = self._spectrogram.time(first), self._spectrogram.time(last - 1)
-        settled = [t.latest.band for t in self._tracks if t.certainty > SURE and t.end >= since and not t.is_outdone]
+        going_on = [t for t in self._tracks if t.certainty > SURE and t.end >= since and not t.is_outdone]
+        # One that is about to be looked at is measured afresh.
+        settled = [t.latest.band for t in going_on if not self._is_due(t, self._until) and (t.is_settled or not ending)]
         seen: list[tuple[Candidate, Followed]] = []
         for found in find_candidates(self._spectrogram, first, last, real, settled):
             around = [track for outer, track in seen if outer.covers(found)]
             if found.end <= since or any(track.explains(found) for track in around):
                 continue
+            parts = [
+                t.latest
+                for t in going_on
+                if t.label != "OOK" and not t.latest.is_line and found.band.holds(t.latest.band)
+            ]
+            if len(parts) > 1 and 0.5 < found.power / sum(part.power for part in parts) < 1.5:
+                continue  # It is only several signals that are known.
             # Rows that were judged before may go on with their tracks, but begin no others.
             judged = since - found.start > 0.5 * (found.end - found.start)
             starts, ends = found.start > max(opening, since), found.end < closing
@@ -70,16 +79,20 @@ class Watch:
             self._tracks.append(track := Followed(found, self._sample_rate, self._spectrogram.hop))
         return track if fit or may_begin else None
 
+    def _is_due(self, track: Followed, time: float) -> bool:
+        """A look comes each time that a track's length has trebled, and then now and again."""
+        wait = min(1.9 * (track.looked_until - track.start), _SECONDS_BETWEEN_LOOKS * self._sample_rate)
+        return time - track.looked_until > wait
+
     def _looked_at(self, track: Followed, thorough: bool, due: bool = False) -> Followed:
-        """Looks each time that a track's length has trebled, and then now and again. Returns what it goes on as."""
+        """Returns the track that it goes on as."""
         start, latest = max(track.start, self._spectrogram.earliest), track.latest
         stepped = abs(math.log(latest.power / track.looked_power)) > math.log(_POWER_STEP) and not track.is_restless
-        wait = min(1.9 * (track.looked_until - track.start), _SECONDS_BETWEEN_LOOKS * self._sample_rate)
         if stepped or (track.looked_until - start) * latest.band.width > _FULL_LOOK_SYMBOLS:
             start = max(start, latest.start if stepped else track.looked_until)
         calm = (-math.inf if latest.calm[0] <= latest.start else latest.calm[0], latest.calm[1])
         candidate = latest._replace(start=start, end=track.end, calm=calm)
-        if candidate.symbols < MIN_SYMBOLS or not (due or stepped or track.end - track.looked_until > wait):
+        if candidate.symbols < MIN_SYMBOLS or not (due or stepped or self._is_due(track, track.end)):
             return track
         most = _THOROUGH_FRAMES if thorough and not track.is_settled else 1
         pieces = look_times(candidate, most)
