@@ -5,7 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ("likelihood", "capture", "training", "inference", "lookup", "injector", "blind"):
+for name in (
+    "likelihood",
+    "links",
+    "capture",
+    "reading",
+    "methods",
+    "training",
+    "inference",
+    "lookup",
+    "injector",
+    "blind",
+):
     script = Path(__file__).with_name(f"{name}.py")
     print(ast.get_docstring(ast.parse(script.read_text())), flush=True)
     subprocess.run([sys.executable, script], check=True)

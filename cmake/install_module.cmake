@@ -27,7 +27,7 @@ install(PROGRAMS ${PROJECT_BINARY_DIR}/amcdistill DESTINATION bin)
 execute_process(
   COMMAND ${Python_EXECUTABLE} -c [[
 from importlib.util import find_spec
-needed = "click jinja2 matplotlib numpy onnxruntime rich ruamel scipy soundfile"
+needed = "click h5py jinja2 matplotlib numpy onnxruntime rich ruamel scipy soundfile"
 print(*(name for name in needed.split() if not find_spec(name)))
 ]]
   OUTPUT_VARIABLE missing OUTPUT_STRIP_TRAILING_WHITESPACE)

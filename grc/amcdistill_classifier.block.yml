@@ -10,6 +10,8 @@ parameters:
 - {id: probability_stream, label: Probability Stream, dtype: bool, default: 'False', hide: part}
 - {id: class_count, label: Model's Class Count, dtype: int, default: '20', hide: "${ 'part' if probability_stream else 'all' }"}
 - {id: synchronised, label: Stream Is Synchronised, dtype: bool, default: 'False', hide: part}
+- {id: threads, label: Threads, dtype: int, default: '1', hide: part}
+- {id: provider, label: Execution Provider, dtype: string, default: CPU, hide: part}
 - {id: labels, label: Its Labels, category: A Model from Elsewhere, dtype: string, default: '', hide: part}
 - id: normalisation
   label: Its Normalisation
@@ -30,6 +32,7 @@ outputs:
 asserts:
 - ${ len(model) > 0 }
 - ${ pool >= 1 }
+- ${ threads >= 1 }
 
 templates:
   imports: |-
@@ -42,6 +45,8 @@ templates:
         pool=${pool},
         probability_stream=${probability_stream},
         synchronised=${synchronised},
+        threads=${threads},
+        provider=${provider},
         labels=${labels},
         normalisation=${normalisation},
         frame_length=${frame_length})
@@ -65,6 +70,7 @@ documentation: |-
     Frames per Result: pools the evidence of this many frames.
     Model's Class Count: tells GRC the size of the stream's vectors; paper-awgn has 20. A wrong count shows as an itemsize mismatch.
     Stream Is Synchronised: a model such as paper-awgn knows only frames of known timing, phase and gain, so it refuses a stream with a radio's tags unless you state this.
+    Threads, Execution Provider: ONNX Runtime's, such as CUDA. One that is not available is an error. Our own models are fastest on one thread.
     Its Labels, Normalisation and Frame Length: only for an ONNX classifier that we did not export. The labels are in its order, with commas between them. A length of 0 takes it from the model.
 
 file_format: 1

@@ -124,16 +124,19 @@ def test_seconds_of_noise_with_a_wandering_dc_spike_give_nothing():
 def test_the_first_label_comes_within_a_quarter_second_of_samples():
     rate, start = 2.4e6, 2**18 - 500  # the worst time: too late for the first window to see
     samples = np.pad(moved(made.linear("QPSK", 2**19, 20), 0.1), (start, 0)) + noise(start + 2**19, 0.2)
-    results = Receiver(Judges(), rate).push(samples[: start + int(0.15 * rate)].astype(np.complex64))
+    receiver = Receiver(Judges(), (results := []).append, rate)
+    receiver.push(samples[: start + int(0.15 * rate)].astype(np.complex64))
+    receiver.wait()
     assert results[-1]["label"] == "QPSK"
 
 
 def test_memory_stays_flat_and_a_steady_signal_keeps_its_id():
-    receiver, samples = Receiver(Judges(), 2.4e6), made.five_signals(2**20)[1]
+    samples, sizes, ids = made.five_signals(2**20)[1], [], set()
+    receiver = Receiver(Judges(), lambda result: ids.add(result["id"]), 2.4e6)
     tracemalloc.start()
-    sizes, ids = [], set()
     for _ in range(16):
-        ids |= {result["id"] for result in receiver.push(samples)}
+        receiver.push(samples)
+        receiver.wait()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert ids == set(range(5))
@@ -146,8 +149,11 @@ def test_results_do_not_depend_on_how_the_stream_is_cut(cuts):
     samples = (np.pad(made.fsk(100_000, 12, 0.5), (200_000, 24_288)) + noise(324_288, 0.1)).astype(np.complex64)
 
     def results(pieces):
-        receiver = Receiver(Judges(), RATE)
-        return [result for piece in pieces for result in receiver.push(piece)] + receiver.finish()
+        receiver = Receiver(Judges(), (found := []).append, RATE)
+        for piece in pieces:
+            receiver.push(piece)
+        receiver.finish()
+        return found
 
     assert results(np.split(samples, sorted(cuts))) == results([samples]) != []
 

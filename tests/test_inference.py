@@ -89,3 +89,16 @@ amc.classify(numpy.ones(999), 1e3)
 print(sorted({"torch", "onnx", "gnuradio"} & set(sys.modules)), os.environ["ORT_DISABLE_TELEMETRY"])
 """
     assert succeeded(python("-c", code, tmp_path)) == "[] 1\n"
+
+
+def test_threads_change_nothing_and_a_missing_provider_is_named(small_dataset):
+    frames = small_dataset.frames(np.arange(100))
+    threaded = amc.Classifier(threads=2, provider="cpuExecutionProvider")
+    np.testing.assert_allclose(threaded.predict(frames), amc.Classifier().predict(frames), atol=1e-4)
+    for provider, message in (
+        ("rknpu", "no Rknpu provider, only CPU"),
+        ("CUDDA", "Did you mean CUDA"),
+        ("azure", "unknown"),
+    ):
+        with pytest.raises(amc.AmcError, match=message):
+            amc.Classifier(provider=provider)

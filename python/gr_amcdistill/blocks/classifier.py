@@ -29,11 +29,21 @@ class classifier(Block):
         pool: int = 1,
         probability_stream: bool = False,
         synchronised: bool = False,
+        threads: int = 1,
+        provider: str = "CPU",
         labels: str | Iterable[str] | None = None,
         normalisation: str | None = None,
         frame_length: int | None = None,
     ) -> None:
-        loaded = Classifier(model, classes, labels=labels, normalisation=normalisation, frame_length=frame_length)
+        loaded = Classifier(
+            model,
+            classes,
+            threads=threads,
+            provider=provider,
+            labels=labels,
+            normalisation=normalisation,
+            frame_length=frame_length,
+        )
         outputs = [(np.float32, (len(loaded.labels),))] if probability_stream else None
         super().__init__("classifier", complex_ports(1, 1), outputs)
         self.labels, self.frame_length = loaded.labels, loaded.frame_length

@@ -38,8 +38,10 @@ class signal_classifier(gr.hier_block2):
             "amcdistill_signal_classifier", gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
         )
         self._model, self._outlet = Judges(model, classes), _Outlet(on_result)
-        receiver = Receiver(self._model, check_sample_rate(sample_rate), check_frequency(frequency))
-        self._feed = Feed(receiver, self._outlet.publish, realtime)
+        receiver = Receiver(
+            self._model, self._outlet.publish, check_sample_rate(sample_rate), check_frequency(frequency)
+        )
+        self._feed = Feed(receiver, realtime)
         self._inlet = _Inlet(self._feed, self._outlet)
         self.message_port_register_hier_out("results")
         self.connect(self, self._inlet)

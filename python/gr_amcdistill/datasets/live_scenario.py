@@ -8,9 +8,8 @@ import numpy as np
 
 from gr_amcdistill.datasets.format import Batch, Header
 from gr_amcdistill.datasets.symbol_scenario import LINEAR_SHARES, twin_posterior
-from gr_amcdistill.receiver.detect import Candidate, find_candidates
-from gr_amcdistill.receiver.extract import MIN_SYMBOLS, alone, exact_times, extracted, look_times, waveform_frames
-from gr_amcdistill.receiver.spectrogram import Spectrogram
+from gr_amcdistill.receiver.detect import Candidate, whole_candidates
+from gr_amcdistill.receiver.extract import MIN_SYMBOLS, alone, exact_inner_times, extracted, look_times, waveform_frames
 from gr_amcdistill.signals.draws import generator
 from gr_amcdistill.signals.emitters import ROOM, Symbols
 from gr_amcdistill.signals.filters import filter_at, matched_bank
@@ -106,15 +105,13 @@ def random_band(rng: np.random.Generator) -> Heard:
 
 def _examples(heard: Heard, rng: np.random.Generator) -> Iterator[_Example]:
     """A frame for each candidate that the receiver would ask about, if all its earlier answers were right."""
-    spectrogram, rows = Spectrogram.of_whole(heard.samples)
+    spectrogram, candidates = whole_candidates(heard.samples)
     named: list[Candidate] = []
     empty = 0
-    for candidate in find_candidates(spectrogram, 1, rows, not heard.samples.imag.any()):
+    for candidate in candidates:
         if any(outer.covers(candidate) for outer in named):
             continue
-        candidate = exact_times(
-            spectrogram, candidate, candidate.start > spectrogram.hop, candidate.end < spectrogram.time(rows - 1)
-        )
+        candidate = exact_inner_times(spectrogram, candidate, len(heard.samples))
         if candidate.symbols < MIN_SYMBOLS:
             continue
         times = look_times(candidate, 4)

@@ -17,17 +17,16 @@ from gr_amcdistill.errors import AmcError, check_whole
 from gr_amcdistill.files import user_path
 from gr_amcdistill.progress import Progress, silent
 from gr_amcdistill.receiver.bands import Band
-from gr_amcdistill.receiver.detect import Candidate, find_candidates
+from gr_amcdistill.receiver.detect import Candidate, whole_candidates
 from gr_amcdistill.receiver.extract import (
     MIN_SYMBOLS,
     alone,
     as_waveform_frame,
-    exact_times,
+    exact_inner_times,
     extracted,
     look_times,
     waveform_frames,
 )
-from gr_amcdistill.receiver.spectrogram import Spectrogram
 from gr_amcdistill.receiver.stream import mend
 from gr_amcdistill.receiver.stretch import Stretch
 from gr_amcdistill.signals.draws import generator
@@ -134,16 +133,13 @@ def _pieces(label: str, spans: list[Span], header: Header) -> list[_Piece]:
 def _in_window(samples: np.ndarray, band: Band | None, frame_length: int, is_noise: bool) -> list[_Piece]:
     if len(samples) < 256 or not (scale := mend(samples)):
         return []
-    spectrogram, rows = Spectrogram.of_whole(samples * np.float32(scale))
-    found = find_candidates(spectrogram, 1, rows, real := not samples.imag.any())
+    (spectrogram, found), real = whole_candidates(samples * np.float32(scale)), not samples.imag.any()
     chosen = _signal([c for c in found if band is None or band.holds(c.band, 0.25 * band.width)], is_noise)
     if not chosen and band:
         chosen = [Candidate(0, len(samples), band, band, 0, 0, 0, False, real, (0, len(samples)))]
     pieces = []
     for candidate in chosen:
-        candidate = exact_times(
-            spectrogram, candidate, candidate.start > spectrogram.hop, candidate.end < spectrogram.time(rows - 1)
-        )
+        candidate = exact_inner_times(spectrogram, candidate, len(samples))
         for times in look_times(candidate, 4) if candidate.symbols >= MIN_SYMBOLS else ():
             stretch, seen = extracted(spectrogram, candidate, *times)
             frames = waveform_frames(spectrogram, seen, alone(stretch, seen.band), frame_length, 4)

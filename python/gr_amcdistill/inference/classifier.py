@@ -19,13 +19,14 @@ from gr_amcdistill.signals.labels import candidates
 
 MAX_MODEL_BYTES = 2**30
 _BATCH_SAMPLES = 2**15  # small enough that a layer's output stays in the processor's cache
-_LOOKUP_SAMPLES = 2**16
+_LOOKUP_SAMPLES, _DEVICE_BATCHES = 2**16, 32
 
 
 class Classifier:
     """`model` is a shipped model's name or a path. `classes` restricts the candidates.
 
     A model from elsewhere needs its `labels` in order and its `normalisation`, and a `frame_length` if it takes any.
+    `threads` and `provider`, such as "CUDA", are ONNX Runtime's.
     """
 
     def __init__(
@@ -33,6 +34,8 @@ class Classifier:
         model: str | os.PathLike[str] = "paper-awgn",
         classes: str | Iterable[str] | None = None,
         *,
+        threads: int = 1,
+        provider: str = "CPU",
         labels: str | Iterable[str] | None = None,
         normalisation: str | None = None,
         frame_length: int | None = None,
@@ -43,11 +46,15 @@ class Classifier:
         with self.path.open("rb") as file:
             self.digest = hashlib.file_digest(file, "sha256").hexdigest()
         try:
-            self._session = open_session(str(self.path))  # By its path, as the weights may be in a file beside it.
+            self._session = open_session(str(self.path), threads, provider)  # Its weights may be in a file beside it.
+        except AmcError:
+            raise
         except Exception:  # ONNX Runtime's errors share no narrower base.
             raise AmcError(
                 f"{self.path} is not an ONNX model that can be run: it is damaged, or another kind of file."
             ) from None
+        on_processor = self._session.get_providers()[0].startswith("CPU")
+        self._batch_samples = _BATCH_SAMPLES * (int(threads) if on_processor else _DEVICE_BATCHES)
         metadata, self._foreign = self._session.get_modelmeta().custom_metadata_map, None
         if METADATA_KEY not in metadata:
             self._foreign = Foreign(self._session, self.path, labels, normalisation, frame_length)
@@ -72,7 +79,7 @@ class Classifier:
         if samples.ndim != 2 or samples.shape[1] != self.frame_length:
             raise AmcError(f"frames must have shape [frames, {self.frame_length}], not {list(np.shape(frames))}.")
         logits = np.empty((len(samples), len(self.labels)), np.float32)
-        size = max(1, (_LOOKUP_SAMPLES if self._lookup else _BATCH_SAMPLES) // self.frame_length)
+        size = max(1, (_LOOKUP_SAMPLES if self._lookup else self._batch_samples) // self.frame_length)
         size = 2 if self.info.network.get("name") == "teacher" else size  # Each image has 1.4 MB of features.
         size = -(-size // self._foreign.least_batch) * self._foreign.least_batch if self._foreign else size
         for start in range(0, len(samples), size):

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -64,21 +65,23 @@ def signals(
 ) -> Iterator[Result]:
     """The same results, each as its signal ends."""
     rate, tuned = None if symbols else recording.known_sample_rate(), check_frequency(frequency)
-    receiver = Receiver(Judges(model, classes, symbols), rate, constellations=constellations)
+    ended, done = deque[Result](), 0
 
-    def reports() -> Iterator[Result]:
-        done = 0
-        for capture, chunk in recording.chunks():
-            if capture:
-                yield from receiver.restart(rate, capture.frequency if tuned is None else tuned)
-            yield from receiver.push(chunk)
-            progress(done := done + len(chunk), recording.sample_count)
-        yield from receiver.finish()
-
-    for result in reports():
+    def note(result: Result) -> None:
         if result.pop("final"):
             del result["id"]
-            yield result
+            ended.append(result)
+
+    receiver = Receiver(Judges(model, classes, symbols), note, rate, constellations=constellations)
+    for capture, chunk in recording.chunks():
+        if capture:
+            receiver.restart(rate, capture.frequency if tuned is None else tuned)
+        receiver.push(chunk)
+        progress(done := done + len(chunk), recording.sample_count)
+        while ended:
+            yield ended.popleft()
+    receiver.finish()
+    yield from ended
 
 
 def _as_recording(samples: ArrayLike | Recording | str | os.PathLike[str]) -> Recording:

@@ -10,7 +10,8 @@ from gr_amcdistill.receiver.boxes import LINE_BINS, Box, around, bins_of, on_tim
 from gr_amcdistill.receiver.grouping import grouped, with_swings
 from gr_amcdistill.receiver.spectrogram import Spectrogram
 from gr_amcdistill.receiver.stretch import pooled
-from gr_amcdistill.receiver.transients import Region, find_regions, steady_spectrum
+from gr_amcdistill.receiver.survey import Survey, surveyed
+from gr_amcdistill.receiver.transients import Region, find_regions
 
 _MOST_BOXES = 400  # in a window, of which the strongest are kept
 
@@ -44,22 +45,18 @@ class Candidate(NamedTuple):
         return self.band.holds(other.band, 0.05 * self.band.width)
 
 
-def find_candidates(
-    spectrogram: Spectrogram, first: int, last: int, real: bool, settled: Sequence[Band] = ()
-) -> list[Candidate]:
-    """In those rows, largest first. One may lie inside another.
+def whole_candidates(samples: np.ndarray) -> tuple[Spectrogram, list[Candidate]]:
+    """For samples of a sane scale that make up one window."""
+    spectrogram, rows = Spectrogram.of_whole(samples)
+    return spectrogram, find_candidates(spectrogram, surveyed(1, spectrogram.power(1, rows), not samples.imag.any()))
+
+
+def find_candidates(spectrogram: Spectrogram, survey: Survey, settled: Sequence[Band] = ()) -> list[Candidate]:
+    """In one window, largest first. One may lie inside another.
 
     `settled` are the bands of signals that are known. While those are steady, what stirs in them is not searched.
     """
-    power, size = spectrogram.power(first, last), spectrogram.size
-    steady, averaged = steady_spectrum(power)
-    steady += _stopband(steady, real)
-    one_sided = real and not _reaches_zero(steady[size // 2 :])
-    cut = size // 2 if one_sided else 0 if real else _cut(steady)
-    if one_sided:
-        power, steady = power[:, cut:], steady[cut:]
-    elif cut:
-        power, steady = np.roll(power, -cut, axis=1), np.roll(steady, -cut)
+    (first, power, steady, averaged, cut, real), size = survey, spectrogram.size
 
     def band(middle: float, width: float) -> Band:
         return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
@@ -143,28 +140,6 @@ def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:
             free[region.first : region.last] = False
     first, last = max(runs(free).tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
     return (first, last) if last - first > 0.25 * box.rows else box[:2]
-
-
-def _stopband(steady: np.ndarray, real: bool) -> float:
-    """A level so far under the broad parts of a spectrum that only a filter's ripples are below it."""
-    ordered = np.sort(steady)
-    broad, narrow = ordered[3 * len(steady) // 4], ordered[-1 - len(steady) // 32]
-    return float(max(1e-4 * broad, (2e-4 if real else 6e-6) * narrow))
-
-
-def _reaches_zero(positive: np.ndarray) -> bool:
-    """Whether a real signal is its own other half, as BPSK at baseband is. Audio is weak near 0 Hz."""
-    levels = pooled(positive[2:], min(4, len(positive) // 4))
-    return bool(positive[2:4].min() > max(0.4 * np.sort(levels)[-1 - len(levels) // 64], 4 * levels.min()))
-
-
-def _cut(steady: np.ndarray) -> int:
-    """Where to open the spectrum's circle: at its ends, unless a signal lies across them."""
-    size = max(1, len(steady) // 128)
-    levels = pooled(steady, size)
-    ends = sorted([levels[0], levels[-1]])
-    across = ends[0] > 2.5 * np.sort(levels)[len(levels) // 10] and ends[1] < 5 * ends[0]
-    return int(levels.argmin()) * size + size // 2 if across else 0
 
 
 def _whole(spectrum: np.ndarray, floor: float, first: int = 0) -> Hump:

@@ -38,6 +38,12 @@ def exact_times(spectrogram: Spectrogram, candidate: Candidate, starts: bool, en
     return candidate._replace(start=start, end=end)
 
 
+def exact_inner_times(spectrogram: Spectrogram, candidate: Candidate, count: int) -> Candidate:
+    """The same for each edge that is not an end of the `count` samples."""
+    hop = spectrogram.hop
+    return exact_times(spectrogram, candidate, candidate.start > hop, candidate.end < (count // hop - 1) * hop)
+
+
 def _loudest(stretch: Stretch, open_end: int | None = None) -> tuple[float, float]:
     """From the first to the last part that is on. At its `open_end`, the signal is known to be."""
     power = squared(stretch.samples).astype(float)

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from gr_amcdistill.receiver.stream import Receiver, window_length
-from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings.recording import check_sample_rate
 
 _BACKLOG_WINDOWS = 6
@@ -17,11 +16,11 @@ _BACKLOG_WINDOWS = 6
 class Feed:
     """Without `realtime`, each call waits for the receiver. With it none does, and what cannot be held is skipped."""
 
-    def __init__(self, receiver: Receiver, publish: Callable[[Result], None], realtime: bool) -> None:
+    def __init__(self, receiver: Receiver, realtime: bool) -> None:
         assert receiver.sample_rate
         self.sample_rate, self.frequency = receiver.sample_rate, receiver.frequency
         self.skipped_samples = 0
-        self._receiver, self._publish = receiver, publish
+        self._receiver = receiver
         self._worker = ThreadPoolExecutor(1) if realtime else None
         self._jobs: deque[tuple[Future[None], int]] = deque()  # with the samples that each holds
         self._backlog = self._gap = 0
@@ -46,16 +45,12 @@ class Feed:
         self.restart(self.sample_rate, self.frequency)
         self._collect(wait=True)
 
-    def _run(self, job: Callable[[], list[Result]], samples: int = 0) -> None:
-        def run() -> None:
-            for result in job():
-                self._publish(result)
-
+    def _run(self, job: Callable[[], None], samples: int = 0) -> None:
         if self._worker:
-            self._jobs.append((self._worker.submit(run), samples))
+            self._jobs.append((self._worker.submit(job), samples))
             self._backlog += samples
         else:
-            run()
+            job()
 
     def _collect(self, wait: bool) -> None:
         while self._jobs and (wait or self._jobs[0][0].done()):

@@ -8,13 +8,19 @@ from scipy import fft
 
 from gr_amcdistill.receiver.stretch import Stretch, squared
 
-_WORTH_A_THREAD = 2**18  # cells
 _GUARD = 3  # bins at each side of an extract, over which it fades out
 
 
 def transform_size(samples: int) -> int:
     """Balances the resolutions in time and frequency for a window of so many samples."""
     return 2 ** max(4, min(int(math.log2(samples)) // 2 + 2, int(math.log2(samples)) - 4))
+
+
+def power_of(cells: np.ndarray) -> np.ndarray:
+    """Of whole rows, without a receiver's DC spike."""
+    power, middle = squared(cells), slice(cells.shape[1] // 2 - 1, cells.shape[1] // 2 + 2)
+    power[:, middle] = squared(cells[:, middle] - cells[:, middle].mean(axis=0))
+    return power
 
 
 class Spectrogram:
@@ -29,6 +35,7 @@ class Spectrogram:
         self.rows = 0
         self._kept_rows = kept_samples // self.hop
         self._blocks: deque[tuple[int, np.ndarray]] = deque()  # each with the number of its first row
+        self._spares: deque[np.ndarray] = deque(maxlen=2)  # A new array would cost a page fault for every page.
         self._last_hop = np.zeros(size, np.float32)
         places = np.arange(size)
         # The alternating sign puts 0 Hz in the middle.
@@ -49,33 +56,32 @@ class Spectrogram:
         """The first time that can still be extracted."""
         return self.time(self._blocks[0][0])
 
-    def add(self, samples: np.ndarray) -> None:
-        """Whole hops of finite samples."""
+    def transformed(self, samples: np.ndarray) -> np.ndarray:
+        """The next rows, from whole hops of finite samples. It may run while another thread extracts."""
         hops = samples.view(np.float32).reshape(-1, self.size)
-        spare = None
-        while len(self._blocks) > 1 and self.rows - self._blocks[1][0] >= self._kept_rows:
-            spare = self._blocks.popleft()[1]
-        block = spare if spare is not None and len(spare) == len(hops) else np.empty(hops.shape, np.complex64)
+        fits = self._spares and len(self._spares[0]) == len(hops)
+        block = self._spares.popleft() if fits else np.empty(hops.shape, np.complex64)
         halves = block.view(np.float32).reshape(len(hops), 2, self.size)
         np.multiply(self._last_hop, self._rising, out=halves[0, 0])
         np.multiply(hops[:-1], self._rising, out=halves[1:, 0])
         np.multiply(hops, self._falling, out=halves[:, 1])
         self._last_hop = hops[-1].copy()
-        self._blocks.append((self.rows, fft.fft(block, overwrite_x=True, workers=1 + (block.size > _WORTH_A_THREAD))))
-        self.rows += len(hops)
+        return fft.fft(block, overwrite_x=True)
+
+    def keep(self, block: np.ndarray) -> None:
+        while len(self._blocks) > 1 and self.rows - self._blocks[1][0] >= self._kept_rows:
+            self._spares.append(self._blocks.popleft()[1])
+        self._blocks.append((self.rows, block))
+        self.rows += len(block)
 
     def add_last(self, samples: np.ndarray) -> int:
         """Any number of samples, which end the stream. Returns the first row that is cut off by that end."""
         whole = self.rows + len(samples) // self.hop
-        self.add(np.pad(samples, (0, -len(samples) % self.hop + self.hop)))
+        self.keep(self.transformed(np.pad(samples, (0, -len(samples) % self.hop + self.hop))))
         return whole
 
     def power(self, first: int, last: int) -> np.ndarray:
-        """[rows, size], without a receiver's DC spike."""
-        cells = self._cells(first, last, slice(None))
-        power, middle = squared(cells), slice(self.hop - 1, self.hop + 2)
-        power[:, middle] = squared(cells[:, middle] - cells[:, middle].mean(axis=0))
-        return power
+        return power_of(self._cells(first, last, slice(None)))
 
     def extract(self, start: float, end: float, centre: float, width: float) -> Stretch:
         """At least that band, in cycles a sample, for as much of that time as is held."""

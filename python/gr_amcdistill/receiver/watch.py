@@ -9,6 +9,7 @@ from gr_amcdistill.receiver.followed import SURE, Followed
 from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.look import look
 from gr_amcdistill.receiver.spectrogram import Spectrogram
+from gr_amcdistill.receiver.survey import Survey
 from gr_amcdistill.receiver.tracks import Track
 
 _SECONDS_BETWEEN_LOOKS = 3  # at a signal that has settled, unless its power changes
@@ -23,23 +24,23 @@ class Watch:
         self._tracks: list[Followed] = []
         self._until = float(spectrogram.start)
 
-    def advance(self, first: int, last: int, real: bool, stream_end: float | None) -> Iterator[tuple[Track, bool]]:
-        """Takes in those rows, some of which it may have had. Gives each track to report, and whether it has ended."""
-        since, self._until = self._until, stream_end or self._spectrogram.time(last - 0.5)
+    def advance(self, survey: Survey, stream_end: float | None) -> Iterator[tuple[Track, bool]]:
+        """Takes in a window, some of which it may have had. Gives each track to report, and whether it has ended."""
+        since, self._until = self._until, stream_end or self._spectrogram.time(survey.last - 0.5)
         if self._until - since < 3 * self._spectrogram.hop:  # Too little is new to tell anything.
             for track in self._tracks:
                 track.end = self._until if track.end >= since else track.end
         else:
-            self._follow(first, last, real, since, ending=stream_end is not None)
+            self._follow(survey, since, ending=stream_end is not None)
         return self._reports(ending=stream_end is not None)
 
-    def _follow(self, first: int, last: int, real: bool, since: float, ending: bool) -> None:
-        opening, closing = self._spectrogram.time(first), self._spectrogram.time(last - 1)
+    def _follow(self, survey: Survey, since: float, ending: bool) -> None:
+        opening, closing = self._spectrogram.time(survey.first), self._spectrogram.time(survey.last - 1)
         going_on = [t for t in self._tracks if t.certainty > SURE and t.end >= since and not t.is_outdone]
         # One that is about to be looked at is measured afresh.
         settled = [t.latest.band for t in going_on if not self._is_due(t, self._until) and (t.is_settled or not ending)]
         seen: list[tuple[Candidate, Followed]] = []
-        for found in find_candidates(self._spectrogram, first, last, real, settled):
+        for found in find_candidates(self._spectrogram, survey, settled):
             around = [track for outer, track in seen if outer.covers(found)]
             if found.end <= since or any(track.explains(found) for track in around):
                 continue
