@@ -5,6 +5,7 @@
 #include "filter.h"
 #include "likelihood.h"
 #include "lookup.h"
+#include "oscillator.h"
 #include "perturb.h"
 #include "waves.h"
 
@@ -12,6 +13,6 @@ namespace amc {
 
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {likelihood, filter,         fade,   add_noise, add_pattern,
-                              wave_sums,  wave_gradients, lookup, crowding};
+                              wave_sums,  wave_gradients, lookup, crowding,  oscillate};
 
 }  // namespace amc

@@ -74,6 +74,15 @@ struct NoiseJob {
     Sample* output;
 };
 
+// Each sample turns by `gain` times the signal's real part, and by at most `limit`.
+struct OscillatorJob {
+    const Sample* signal;
+    Index count;
+    float gain, limit;
+    double turns;  // before the first sample
+    Sample* output;
+};
+
 // One frame plus a pattern, scaled by the root of `share` times the frame's power.
 struct PatternJob {
     const Sample *input, *pattern;
@@ -119,6 +128,7 @@ struct Kernels {
     void (*wave_gradients)(const WaveJob&, const float* weights, float* of_places, float* of_waves);
     void (*lookup)(const LookupJob&, float* logits);
     float (*crowding)(const Sample* frame, Index count, float near);
+    double (*oscillate)(const OscillatorJob&);  // returns the turns at its end
 };
 
 // The likelihood in double precision, for values whose squares leave the range of a float.

@@ -99,6 +99,18 @@ Output filter_at(const Array<Sample>& rows, const Array<float>& bank, const Arra
     return output;
 }
 
+py::tuple oscillate(const Array<Sample>& signal, float gain, float limit, double turns) {
+    require(limit >= 0 && limit < 1e3 && std::abs(turns) < 1e9,
+            "the limit and turns must be small");
+    Output output(signal.size());
+    {
+        py::gil_scoped_release unlocked;
+        turns = kernels().oscillate(
+            {signal.data(), signal.size(), gain, limit, turns, output.mutable_data()});
+    }
+    return py::make_tuple(output, turns);
+}
+
 void fade(const Array<Sample>& input, const Array<Piece>& pieces, const Array<Index>& first_taps,
           const Array<float>& delay_taps, const Array<float>& amplitudes, const Array<float>& turns,
           const Array<float>& rates, Output& output) {
@@ -246,6 +258,7 @@ PYBIND11_MODULE(_native, module) {
     py::class_<Constellation>(module, "Constellation").def(py::init(&make_constellation));
     module.def("log_sums", &log_sums);
     module.def("filter_at", &filter_at);
+    module.def("oscillate", &oscillate);
     module.def("fade", &fade);
     module.def("add_noise", &add_noise);
     module.def("add_pattern", &add_pattern, py::arg(), py::arg(), py::arg(), py::arg(),

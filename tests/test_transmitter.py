@@ -9,9 +9,11 @@ from scipy import signal
 
 import gr_amcdistill as amc
 from flowgraphs import run
+from gr_amcdistill import _native
 from gr_amcdistill.signals.constellations import LINEAR_LABELS
 from gr_amcdistill.signals.labels import canonical_label
 from gr_amcdistill.signals.modulators import MODULATORS
+from helpers import noise
 
 
 def distance_to(points, others):
@@ -127,3 +129,12 @@ def test_samples_do_not_depend_on_how_they_are_read(counts):
 def test_impossible_settings_are_named(settings, message):
     with pytest.raises(amc.AmcError, match=message):
         amc.Transmitter(**settings)
+
+
+@pytest.mark.parametrize("count", [0, 1, 17, 100_003])
+def test_the_oscillator_against_float64(instruction_set, count):
+    frequency = noise(count, 0.5)
+    turns = 0.3 + np.cumsum(np.clip(np.float32(0.7) * frequency.real, -0.375, 0.375), dtype=float)
+    samples, last = _native.oscillate(frequency, 0.7, 0.375, 0.3)
+    np.testing.assert_allclose(samples, np.exp(2j * np.pi * turns), atol=5e-6)
+    assert np.exp(2j * np.pi * last) == pytest.approx(np.exp(2j * np.pi * np.append(0.3, turns)[-1]))

@@ -1,11 +1,14 @@
 """Synthetic speech-like and music-like audio for the analogue classes."""
 
 import numpy as np
+from scipy import fft
 
 from gr_amcdistill.signals.filters import phasor
 
 AUDIO_KINDS = ("mixed", "speech", "music")
 _GRAIN = 2048
+# Sine windows that overlap by half keep the power of unrelated grains level.
+_WINDOW = np.sin(np.pi * (np.arange(_GRAIN) + 0.5) / _GRAIN).astype(np.float32)
 
 
 class Audio:
@@ -28,7 +31,7 @@ class Audio:
     def read(self, count: int) -> np.ndarray:
         parts = [self._ready]
         for _ in range(len(self._ready), count, _GRAIN // 2):
-            rising, falling = np.split(self._grain(), 2)
+            rising, falling = self._grain().reshape(2, -1)
             parts.append(self._overlap + rising)
             self._overlap = falling
         samples, self._ready = np.split(np.concatenate(parts), [count])
@@ -37,16 +40,14 @@ class Audio:
     def _grain(self) -> np.ndarray:
         if self._grains_left == 0:
             # A new syllable, or a new chord.
-            self._magnitudes = self._spectrum()
-            self._magnitudes *= np.sqrt(self._rng.uniform(0.4, 1.6)) / np.linalg.norm(self._magnitudes)
+            shape = self._spectrum()
+            self._magnitudes = (shape * np.sqrt(self._rng.uniform(0.4, 1.6) / (shape @ shape))).astype(np.float32)
             self._grains_left = int(self._rng.integers(2, 7))
         self._grains_left -= 1
         spectrum = self._magnitudes * phasor(self._rng.random(len(self._magnitudes)))
-        # Sine windows that overlap by half keep the power of unrelated grains level.
-        window = np.sin(np.pi * (np.arange(_GRAIN) + 0.5) / _GRAIN)
-        return (np.fft.ifft(spectrum, _GRAIN, norm="forward") * window).astype(np.complex64)
+        return fft.ifft(spectrum, _GRAIN, norm="forward") * _WINDOW
 
-    def _harmonics(self, pitch: float) -> np.ndarray:
+    def _harmonics(self, pitch: float | np.ndarray) -> np.ndarray:
         """Peaks one bin wide at each multiple of `pitch`."""
         nearest = np.maximum(1, np.round(self._hertz / pitch)) * pitch
         return np.maximum(0, 1 - abs(self._hertz - nearest) / self._hertz[1])
@@ -63,5 +64,7 @@ class Audio:
         semitones = self._rng.integers(0, 24) + np.array([0, self._rng.integers(3, 5), 7, 12 + self._rng.integers(12)])
         brightness = self._rng.uniform(0.6, 1.4)
         pitches = 110 * 2 ** (semitones / 12)
-        notes = [self._harmonics(pitch) * np.maximum(1, self._hertz / pitch) ** -brightness for pitch in pitches]
-        return np.sum(notes, axis=0)
+        notes = self._harmonics(pitches[:, None])
+        sounding = np.nonzero(notes)  # The power is slow, and most bins are silent.
+        notes[sounding] *= np.maximum(1, self._hertz[sounding[1]] / pitches[sounding[0]]) ** -brightness
+        return notes.sum(axis=0)

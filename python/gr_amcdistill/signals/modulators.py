@@ -6,14 +6,16 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from gr_amcdistill import _native
 from gr_amcdistill.signals.audio import Audio
 from gr_amcdistill.signals.constellations import LINEAR_LABELS, constellation
-from gr_amcdistill.signals.filters import Interpolator, filter_bank, interpolation_bank, phasor, shaping_bank
+from gr_amcdistill.signals.filters import Interpolator, filter_bank, interpolation_bank, shaping_bank
 
 Waveform = Callable[[int], np.ndarray]  # the next so many samples, as complex64
 
 _AUDIO_RATE = 32e3
 _AUDIO_RMS = 0.35  # of full deviation or full depth; the rare peaks beyond are clipped
+_AUDIO_GAIN = _AUDIO_RMS * 2**0.5  # from the real part of analytic audio
 _AM_DEPTH = 0.8
 _FM_DEVIATION = 75e3
 
@@ -43,15 +45,14 @@ def offset_qpsk(shape: Shape, rng: np.random.Generator) -> Waveform:
     return lambda count: i(count) + q(count)
 
 
-def _integrated(frequency: Waveform, rng: np.random.Generator) -> Waveform:
-    """A carrier whose frequency, in turns a sample, is the real part of `frequency`."""
+def _integrated(frequency: Waveform, rng: np.random.Generator, gain: float = 1, limit: float = 100) -> Waveform:
+    """A carrier that turns in each sample by `gain` times the real part of `frequency`, and by at most `limit`."""
     last = rng.random()
 
     def read(count: int) -> np.ndarray:
         nonlocal last
-        turns = last + np.cumsum(frequency(count).real, dtype=float)
-        last = turns[-1] % 1
-        return phasor(turns)
+        samples, last = _native.oscillate(frequency(count), gain, limit, last)
+        return samples
 
     return read
 
@@ -85,21 +86,17 @@ def single_sideband(shape: Shape, rng: np.random.Generator) -> Waveform:
     return Interpolator(Audio(rng, rate, shape.audio).read, interpolation_bank(), rate / shape.sample_rate).read
 
 
-def _programme(shape: Shape, rng: np.random.Generator) -> Waveform:
-    audio = single_sideband(shape, rng)
-    return lambda count: np.clip(audio(count).real * np.float32(_AUDIO_RMS * np.sqrt(2)), -1, 1)
-
-
 def double_sideband(shape: Shape, rng: np.random.Generator) -> Waveform:
-    audio = _programme(shape, rng)
+    audio = single_sideband(shape, rng)
     carrier = float(1 / np.hypot(1, _AM_DEPTH * _AUDIO_RMS))
-    return lambda count: (carrier + carrier * _AM_DEPTH * audio(count)).astype(np.complex64)
+    swing = carrier * _AM_DEPTH
+    gain = swing * _AUDIO_GAIN
+    return lambda count: ((audio(count).real * gain).clip(-swing, swing) + carrier).astype(np.complex64)
 
 
 def frequency_modulation(shape: Shape, rng: np.random.Generator, deviation: float = _FM_DEVIATION) -> Waveform:
-    audio = _programme(shape, rng)
     peak = min(deviation / shape.sample_rate, 0.375)
-    return _integrated(lambda count: peak * audio(count), rng)
+    return _integrated(single_sideband(shape, rng), rng, peak * _AUDIO_GAIN, peak)
 
 
 MODULATORS: dict[str, Callable[[Shape, np.random.Generator], Waveform]] = {
