@@ -101,7 +101,7 @@ STRANGERS: dict[str, Callable[[Rng], np.ndarray]] = {
     "Band-limited impulses": lambda rng: _low_pass(white_noise(_COUNT, 1, rng) * (rng.random(_COUNT) < 0.01), 0.15),
     "A product of two noises": lambda rng: np.prod([_low_pass(white_noise(_COUNT, 1, rng), 0.06) for _ in "ab"], 0),
     "FSK on 16QAM": lambda rng: (
-        _sent(amc.constellation("16QAM"), rng) * EMITTERS["CPFSK"](_COUNT // 4, rng).samples.repeat(4)
+        _sent(amc.constellation("16QAM"), rng) * EMITTERS["CPFSK"].emit(_COUNT // 4, rng).samples.repeat(4)
     ),
 }
 

@@ -21,6 +21,7 @@ templates:
     amc_blocks.end_plainly_on_error()
   make: amc_blocks.sigmf_recorder(${path}, ${sample_rate}, frequency=${frequency})
   callbacks:
+  - set_sample_rate(${sample_rate})
   - set_frequency(${frequency})
 
 documentation: |-

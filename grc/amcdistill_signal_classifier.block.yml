@@ -36,7 +36,7 @@ documentation: |-
     Complex samples from a radio or a recording. A tag rx_freq, rx_rate or rx_time starts afresh, and the first two set the frequency and the rate. Samples whose Q is all zero count as real-valued.
 
   Output:
-    results: a dictionary with the keys of amcdistill classify --json, the signal's id, and final. A signal that lasts is reported again about ten times a second, and with final true once it or the stream ends. Noise gives no message.
+    results: a dictionary with the keys of amcdistill classify --json, the signal's id, and final. A signal that lasts is reported again after each window (0.11 s at 2.4 MS/s), and with final true once it or the stream ends. Noise gives no message.
 
   Parameters:
     Sample Rate: in Hz. A tag rx_rate replaces it.

@@ -180,3 +180,14 @@ def test_scenario_live_trains_a_model_that_the_blind_path_takes(tmp_path):
     amc.train(dataset, amc.load_model("live"), epochs=1, learning_rate=1e-5).export(tmp_path / "own.onnx")
     samples = moved(made.fm(COUNT, 0.005, 0.01), 0.1) + noise(COUNT, 0.05)
     assert labels(amc.classify(samples, RATE, model=tmp_path / "own.onnx")) == ["FM"]
+
+
+def test_a_faint_spur_does_not_keep_an_ended_signal_going():
+    sent = np.pad(made.fm(2**19, 0.005, 0.01), (0, 2**20)) + 0.05 * moved(np.ones(3 * 2**19), 0.004)
+    fm, spur = heard(sent, variance=0.01, rate=2.4e6)
+    assert (fm["label"], fm["sample_count"], spur["label"]) == ("FM", pytest.approx(2**19, rel=0.02), "CW")
+
+
+def test_a_channel_that_was_unknown_for_long_is_named_when_it_can_be():
+    sent = np.concatenate([made.band_noise(12 * 2**18, 0.1), made.linear("QPSK", 5 * 2**18, 10)])
+    assert labels(heard(sent, rate=48e3)) == ["UNKNOWN", "QPSK"]

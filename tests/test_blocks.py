@@ -9,8 +9,8 @@ from gnuradio import gr
 import gr_amcdistill as amc
 from flowgraphs import head, results, run, source, tag, tag_values
 from gr_amcdistill import blocks
-from gr_amcdistill.receiver.evidence import SymbolModel
 from gr_amcdistill.receiver.feed import Feed
+from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.stream import Receiver
 from helpers import link, noise, write_sigmf
 
@@ -198,16 +198,16 @@ def test_the_signal_classifier_runs_again_and_unheard(realtime):
 
 def test_realtime_skips_rather_than_waits_and_keeps_its_place():
     published, free = [], threading.Event()
-    feed = Feed(Receiver(SymbolModel(), 48e3), lambda result: (free.wait(), published.append(result)), realtime=True)
+    feed = Feed(Receiver(Judges(), lambda result: (free.wait(), published.append(result)), 48e3), realtime=True)
     samples = link("QPSK", 20_000)
-    for _ in range(30):
+    for _ in range(60):
         feed.push(samples)
     free.set()
     feed.finish()
     feed.push(link("BPSK"))
     feed.finish()
-    assert 15 * len(samples) < feed.skipped_samples < 30 * len(samples)
-    assert (published[-1]["label"], published[-1]["start_sample"]) == ("BPSK", 30 * len(samples))
+    assert 30 * len(samples) < feed.skipped_samples < 60 * len(samples)
+    assert (published[-1]["label"], published[-1]["start_sample"]) == ("BPSK", 60 * len(samples))
 
 
 @pytest.mark.parametrize(

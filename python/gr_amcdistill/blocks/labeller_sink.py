@@ -14,7 +14,8 @@ from gr_amcdistill.errors import AmcError, check_whole
 from gr_amcdistill.files import user_path
 from gr_amcdistill.recordings.recording import check_sample_rate
 from gr_amcdistill.signals.constellations import own_labels
-from gr_amcdistill.signals.labels import LABELS, parse_labels
+from gr_amcdistill.signals.labels import parse_labels
+from gr_amcdistill.signals.modulators import MODULATORS
 
 
 class WriterSink(Block):
@@ -92,6 +93,6 @@ def labeller_sink(
             None if frames is None else check_whole("frames", frames, 1) * check_whole("frame_length", frame_length, 1)
         )
         return _TypedSink(user_path(folder), label.strip(), samples, sample_rate)
-    labels = tuple(dict.fromkeys(parse_labels(classes, (*LABELS, *own_labels()))))
+    labels = tuple(dict.fromkeys(parse_labels(classes, (*MODULATORS, *own_labels()))))
     header = Header(labels, frame_length, input_kind, check_sample_rate(sample_rate))
     return WriterSink(DatasetWriter(folder, header, if_exists, frames))

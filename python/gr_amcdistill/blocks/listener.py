@@ -97,7 +97,7 @@ class Listener:
         save: str | os.PathLike[str] | None = None,
         **choices: Any,
     ) -> None:
-        self._source, self._on_result = source, on_result
+        self._on_result = on_result
         rate, frequency = source.sample_rate, source.frequency
         self.classifier = signal_classifier(rate, True, frequency=frequency, on_result=self._note, **choices)
         self.meter, self.recorder = _Meter(), None if save is None else sigmf_recorder(save, rate, frequency)
@@ -121,7 +121,8 @@ class Listener:
             raise error
 
     def has_ended(self, timeout: float) -> bool:
-        return self.classifier.ended.wait(timeout) or any(sink.error for sink in self._sinks)
+        saved = self.recorder is None or self.recorder.stopped.is_set()
+        return (self.classifier.ended.wait(timeout) and saved) or any(sink.error for sink in self._sinks)
 
     def _note(self, result: Result) -> None:
         if self.recorder:

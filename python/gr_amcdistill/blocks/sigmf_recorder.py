@@ -1,10 +1,8 @@
 import os
 from typing import Any
 
-import pmt
-
 from gr_amcdistill.blocks.base import RESULTS, Block, Buffers, complex_ports
-from gr_amcdistill.blocks.tags import between_breaks, tuning
+from gr_amcdistill.blocks.tags import between_breaks, signal_result, tuning
 from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings.annotations import SigmfWriter
 from gr_amcdistill.recordings.recording import check_frequency, check_sample_rate
@@ -22,13 +20,20 @@ class sigmf_recorder(Block):
         self.message_port_register_in(RESULTS)
         self.set_msg_handler(RESULTS, self.note_message)
 
+    def set_sample_rate(self, sample_rate: float) -> None:
+        self._set(check_sample_rate(sample_rate), self.writer.frequency)
+
     def set_frequency(self, frequency: float | None) -> None:
-        with self.guard:
-            self.writer.retune(self.writer.sample_rate, check_frequency(frequency))
+        self._set(self.writer.sample_rate, check_frequency(frequency))
+
+    def _set(self, sample_rate: float, frequency: float | None) -> None:
+        with self.reporting(), self.guard:
+            if (sample_rate, frequency) != (self.writer.sample_rate, self.writer.frequency):
+                self.writer.retune(sample_rate, frequency)
 
     def note_message(self, message: Any) -> None:
         with self.reporting():
-            self.note(pmt.to_python(message))
+            self.note(signal_result(message))
 
     def note(self, result: Result) -> None:
         self.writer.note(result)

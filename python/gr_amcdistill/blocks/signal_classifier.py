@@ -1,5 +1,6 @@
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -61,15 +62,11 @@ class signal_classifier(gr.hier_block2):
         return self._feed.skipped_samples
 
     def set_sample_rate(self, sample_rate: float) -> None:
-        with self._inlet.guard:
-            if sample_rate != self._feed.sample_rate:
-                self._feed.restart(sample_rate, self._feed.frequency)
+        self._inlet.settings.append({"rx_rate": pmt.from_double(check_sample_rate(sample_rate))})
 
     def set_frequency(self, frequency: float | None) -> None:
         """For a source that tags no retune."""
-        with self._inlet.guard:
-            if frequency != self._feed.frequency:
-                self._feed.restart(self._feed.sample_rate, check_frequency(frequency))
+        self._inlet.settings.append({"rx_freq": pmt.to_pmt(check_frequency(frequency))})
 
     def set_classes(self, classes: str | Iterable[str] | None) -> None:
         self._model.set_classes(classes)
@@ -90,7 +87,8 @@ class _Outlet(gr.basic_block):
         self.set_msg_handler(_ENDED, self.quit_if_ended)
 
     def publish(self, result: Result) -> None:
-        self.message_port_pub(RESULTS, pmt.to_pmt(result))
+        if not pmt.is_null(self.gateway.message_subscribers(RESULTS)):
+            self.message_port_pub(RESULTS, pmt.to_pmt(result))
         self._on_result(result)
 
     def start(self) -> bool:
@@ -110,9 +108,14 @@ class _Inlet(Block):
     def __init__(self, feed: Feed, outlet: _Outlet) -> None:
         super().__init__("signal_classifier", complex_ports(1, 1), None)
         self._feed, self._outlet = feed, outlet
+        self.settings: deque[dict[str, Any]] = deque()  # Setters wait for nothing, as `on_result` may call them.
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         feed = self._feed
+        while self.settings:
+            before = feed.sample_rate, feed.frequency
+            if (tuned := tuning(self.settings.popleft(), *before)) != before:
+                feed.restart(*tuned)
         for tags, piece in between_breaks(self, inputs[0]):
             if tags:
                 feed.restart(*tuning(tags, feed.sample_rate, feed.frequency))

@@ -8,6 +8,7 @@ import numpy as np
 import pmt
 
 from gr_amcdistill.errors import AmcError
+from gr_amcdistill.recordings.recording import check_frequency, check_sample_rate
 from gr_amcdistill.signals.marks import Marks, Series, one_a_row
 
 # Radios repeat these after a retune or an overflow.
@@ -63,8 +64,15 @@ def breaks(block: Any, count: int) -> dict[int, dict[str, Any]]:
 
 def tuning(tags: dict[str, Any], sample_rate: float, frequency: float | None) -> tuple[float, float | None]:
     """The rate and the frequency after a break with these tags."""
-    numbers = {name: float(pmt.to_python(value)) for name, value in tags.items() if name != "rx_time"}
-    return numbers.get("rx_rate", sample_rate), numbers.get("rx_freq", frequency)
+    numbers = {name: pmt.to_python(value) for name, value in tags.items() if name != "rx_time"}
+    return check_sample_rate(numbers.get("rx_rate", sample_rate)), check_frequency(numbers.get("rx_freq", frequency))
+
+
+def signal_result(message: Any) -> dict[str, Any]:
+    result = pmt.to_python(message)
+    if not isinstance(result, dict) or "id" not in result:
+        raise AmcError("its `results` must come from the signal classifier.")
+    return result
 
 
 def between_breaks(block: Any, samples: np.ndarray) -> Iterator[tuple[dict[str, Any], np.ndarray]]:

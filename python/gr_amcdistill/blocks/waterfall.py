@@ -1,11 +1,10 @@
 from typing import Any
 
 import numpy as np
-import pmt
 
 from gr_amcdistill.blocks.base import RESULTS, Block, Buffers, complex_ports
 from gr_amcdistill.blocks.qt import require_qt
-from gr_amcdistill.blocks.tags import between_breaks, tuning
+from gr_amcdistill.blocks.tags import between_breaks, signal_result, tuning
 from gr_amcdistill.errors import check_number
 from gr_amcdistill.receiver.display import spectrum_db
 from gr_amcdistill.receiver.tracks import Result
@@ -26,7 +25,8 @@ class waterfall(Block):
 
         super().__init__("waterfall", complex_ports(1, 1), None)
         self._seconds = check_number("seconds", seconds, 0.01, 3600)
-        self._taken = 0
+        self._taken, self.sample_rate = 0, 0.0
+        self.frequency: float | None = None
         self._tune(check_sample_rate(sample_rate), check_frequency(frequency))
         self.results: dict[int, Result] = {}
         self.message_port_register_in(RESULTS)
@@ -43,21 +43,22 @@ class waterfall(Block):
 
     def note(self, message: Any) -> None:
         with self.reporting():
-            result, oldest = pmt.to_python(message), self.position - self.span
+            result, oldest = signal_result(message), self.position - self.span
             # A new dictionary each time, since the widget reads it on another thread.
             kept = {n: r for n, r in self.results.items() if r["start_sample"] + r["sample_count"] > oldest}
             self.results = kept | {result["id"]: result}
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
         for tags, piece in between_breaks(self, inputs[0]):
-            if (tuned := tuning(tags, self.sample_rate, self.frequency)) != (self.sample_rate, self.frequency):
-                self._tune(*tuned)
+            self._tune(*tuning(tags, self.sample_rate, self.frequency))
             self._add(piece)
         self.consume_each(len(inputs[0]))
         return 0
 
     def _tune(self, sample_rate: float, frequency: float | None) -> None:
         """What was shown belongs to another axis, so it goes."""
+        if (sample_rate, frequency) == (self.sample_rate, self.frequency):
+            return
         self.sample_rate, self.frequency = sample_rate, frequency
         self._row_samples = max(64, round(self._seconds * sample_rate / _ROWS))
         size = min(_SIZE, 2 ** (self._row_samples.bit_length() - 1))

@@ -12,7 +12,7 @@ import click
 
 from gr_amcdistill.cli.options import Decibels, Quantity, with_prefix
 from gr_amcdistill.cli.radios import examine
-from gr_amcdistill.cli.signal_table import signal_table
+from gr_amcdistill.cli.signal_table import signal_row, signal_table
 from gr_amcdistill.errors import AmcError, check_number
 
 _TICK = 0.05  # seconds
@@ -49,6 +49,8 @@ def live(
     """Name every signal that a radio hears, in a running table."""
     if frequency is None and not simulate:
         raise click.UsageError("give a --frequency, such as 433.92M, or --simulate.")
+    if simulate and (gain is not None or ppm or device != "driver=rtlsdr"):
+        raise click.UsageError("--simulate has no radio, so it takes no --device, --gain or --ppm.")
     tuned = (
         check_number("the sample rate", sample_rate, 1e3, 1e9),
         check_number("the frequency", frequency or 0, 0, 1e12),
@@ -186,7 +188,10 @@ def _table(title: str, sample_rate: float) -> Iterator[Show]:
         warn(problems)
         for result in results:
             if result["final"]:
-                click.echo("  ".join(signal_table([result | {"offset_hz": None}], sample_rate)[1][0]))
+                row = {name: cell for name, cell in signal_row(result, sample_rate).items() if name != "Offset"}
+                for cells in [row.keys()] * (not ended) + [row.values()]:
+                    click.echo("".join(cell.rjust(14) for cell in cells))
+                ended[:] = [result]
 
     if not sys.stdout.isatty():
         yield append

@@ -7,16 +7,20 @@ from gr_amcdistill.cli.options import with_prefix
 
 def signal_table(results: list[dict[str, Any]], sample_rate: float | None) -> tuple[list[str], list[list[str]]]:
     """Headings and rows, without the columns that are empty."""
-    rows = [_row(result, sample_rate) for result in results]
+    rows = [signal_row(result, sample_rate) for result in results]
     headings = [heading for heading in (rows[0] if rows else ()) if any(row[heading] != "-" for row in rows)]
     return headings, [[row[heading] for heading in headings] for row in rows]
 
 
-def _row(result: dict[str, Any], sample_rate: float | None) -> dict[str, str]:
+def signal_row(result: dict[str, Any], sample_rate: float | None) -> dict[str, str]:
     from gr_amcdistill.receiver.display import percent
 
     def time(samples: int) -> str:
-        return f"{samples / sample_rate:.4g} s" if sample_rate else f"{samples:,}"
+        return (
+            f"{samples / sample_rate:.{4 + max(0, len(str(int(samples / sample_rate))) - 1)}g} s"
+            if sample_rate
+            else f"{samples:,}"
+        )
 
     return {
         "Start": time(result["start_sample"]),

@@ -7,22 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from gr_amcdistill.datasets.format import Batch, Header
-from gr_amcdistill.datasets.symbol_scenario import LINEAR_SHARES, twin_posterior
+from gr_amcdistill.datasets.symbol_scenario import twin_posterior
 from gr_amcdistill.receiver.detect import Candidate, whole_candidates
 from gr_amcdistill.receiver.extract import MIN_SYMBOLS, alone, exact_inner_times, extracted, look_times, waveform_frames
 from gr_amcdistill.signals.draws import generator
-from gr_amcdistill.signals.emitters import ROOM, Symbols
+from gr_amcdistill.signals.emitters import EMITTERS, ROOM, Symbols
 from gr_amcdistill.signals.filters import filter_at, matched_bank
 from gr_amcdistill.signals.impairments import log_uniform
 from gr_amcdistill.signals.labels import NOISE, UNKNOWN
 from gr_amcdistill.signals.payloads import Payload
 from gr_amcdistill.signals.scene import Scene, Station, converted, receiver_response
+from gr_amcdistill.signals.shapes import LINEAR_SHARES
 
-# How often each class is sent, and so roughly the model's prior. The `symbols` model tells the linear ones apart.
-_SHARES = {label: share * (0.9 if share > 2 else 0.4) for label, share in LINEAR_SHARES.items()} | {
-    "OQPSK": 1.8, "GFSK": 3.2, "CPFSK": 3.2, "4FSK": 3, "FM": 3.6, "DSB-AM": 2, "SSB-AM": 2, "OOK": 3,
-    "OFDM": 3.2, "CHIRP": 1.6, "CW": 1.5, NOISE: 2.4, UNKNOWN: 4.5,
-}  # fmt: skip
+_SHARES = {label: entry.share for label, entry in EMITTERS.items()}
 _LABELS = tuple(_SHARES)
 _PRIOR = np.array(list(_SHARES.values())) / sum(_SHARES.values())
 _CLOSE = ("OOK", "CPFSK", "GFSK", "4FSK", "FM", "CW", "CHIRP")

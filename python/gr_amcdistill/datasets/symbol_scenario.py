@@ -19,13 +19,8 @@ from gr_amcdistill.signals.labels import UNKNOWN
 from gr_amcdistill.signals.modulators import Shape
 from gr_amcdistill.signals.others import OTHERS, frequency_keyed, shaped
 from gr_amcdistill.signals.payloads import Payload, varied_payload, varied_points
+from gr_amcdistill.signals.shapes import LINEAR_SHARES
 
-# How often each class is drawn, and so the model's prior. PSK past 16 points cannot be told from a ring.
-LINEAR_SHARES = {
-    "BPSK": 2.2, "QPSK": 2.2, "8PSK": 1.4, "16PSK": 0.6, "PAM4": 1, "8QAM-CIR": 0.4, "8QAM-DIA": 0.4,
-    "16QAM": 1.4, "32QAM": 1.2, "64QAM": 1.3, "128QAM": 1.2, "256QAM": 1.3,
-    "16APSK": 1.2, "32APSK": 1.2, "64APSK": 0.4, "128APSK": 0.3, "256APSK": 0.3,
-}  # fmt: skip
 _SHARES = LINEAR_SHARES | {UNKNOWN: 4}
 _LABELS = tuple(_SHARES)
 _PRIOR = np.array(list(_SHARES.values())) / sum(_SHARES.values())

@@ -75,6 +75,8 @@ def find_candidates(spectrogram: Spectrogram, survey: Survey, settled: Sequence[
     regions = [
         r for r in find_regions(power, steady, averaged, held) if not any(_stirs(power, r, hump) for hump in lasting)
     ]
+    if len(regions) > _MOST_BOXES:
+        regions.sort(key=lambda region: -power[region.first : region.last, region.low : region.high].sum())
     bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size, real)]
     steady_boxes = set(boxes)
     boxes = with_swings(power, boxes, bursts)
@@ -175,8 +177,7 @@ def _parts(power: np.ndarray, box: Box, real: bool) -> Iterator[Box]:
     for part in on_times(power, box, real):
         if part.rows > 0.8 * box.rows:
             yield part
-        elif (
-            own := measured(power[part.first : part.last, bins].mean(axis=0) - hump.floor, hump.floor, bins.start)
-        ).power:
+        else:
+            own = measured(power[part.first : part.last, bins].mean(axis=0) - hump.floor, hump.floor, bins.start)
             narrower = own.core < 0.6 * hump.core or own.width < 0.6 * hump.width
             yield part._replace(hump=own if narrower else hump._replace(power=own.power))

@@ -55,10 +55,8 @@ def _loudest(stretch: Stretch, open_end: int | None = None) -> tuple[float, floa
     threshold = math.sqrt(loud * max(quiet, loud / 100))
     # The cap makes time count, not power, so that one impulse is not taken for the signal.
     gains = np.append(0, np.cumsum(np.minimum(power / threshold, 3) - 1))
-    best = gains - np.minimum.accumulate(gains)
-    on = np.flatnonzero(best >= min(best.max(), 12))
     last = len(gains) - 1 if open_end == -1 else len(gains) - 1 - _first_on(-gains[::-1])
-    first = 0 if open_end == 0 or not len(on) else _first_on(gains)
+    first = 0 if open_end == 0 else _first_on(gains)
     return stretch.start + first * stretch.step, stretch.start + max(first, last) * stretch.step
 
 

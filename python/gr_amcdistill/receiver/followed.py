@@ -8,6 +8,7 @@ from gr_amcdistill.receiver.tracks import Track
 from gr_amcdistill.signals.labels import UNKNOWN
 
 SURE = 0.8
+_FAINT = 0.03  # of a signal's power: less in its band is a spur, and does not keep it going
 _SPEECH_PAUSE = 1.5  # seconds
 # What is not named must stand out, and for long enough, to be reported. Noise must do so the more.
 _UNKNOWN_SNR, _UNKNOWN_SYMBOLS = 2, 150
@@ -24,6 +25,7 @@ class Followed(Track):
         self._sample_rate, self._hop = sample_rate, hop
         self.is_backdrop = False  # to other signals, or only a part of one; it matters only while it has no name
         self.is_outdone = False  # by a surer name for the same signal in another band
+        self._hidden_by: Followed | None = None  # a wider one, which made it a backdrop or outdid it
         self._is_splatter = self._is_cut = False
 
     @property
@@ -53,9 +55,9 @@ class Followed(Track):
             return 0
         likeness = band.shared(found.band) / max(band.width, found.band.width)
         if self.is_named and not self.is_outdone and band.holds(found.band, 0.1 * band.width):
-            older = found.start < self.start - self.pause and share < 0.1
+            faint = share < (0.1 if found.start < self.start - self.pause else _FAINT) and self.label != "SSB-AM"
             idling = found.is_line and share > 0.15 and found.start > self.start
-            if idling or (self.is_restless and not older):
+            if idling or (self.is_restless and not faint):
                 return 0.1 + likeness
         drifted = self.is_named and found.start <= self.end and 0.7 < band.width / found.band.width < 1.4
         same = likeness > (0.25 if drifted else 0.55) or (found.is_line and self.latest.is_line and likeness > 0.1)
@@ -91,14 +93,22 @@ class Followed(Track):
 
     def rank(self, inner: "Followed") -> None:
         """Settles whether it is the signal, or one that it covers is."""
-        if self.is_named:
-            (self if inner.certainty > max(SURE, self.certainty - 0.02) else inner).is_outdone = True
+        if self.is_named and inner.certainty > max(SURE, self.certainty - 0.02):
+            self.is_outdone = True
+        elif self.is_named:
+            inner.is_outdone, inner._hidden_by = True, self
         elif self.is_noise:
             self.is_backdrop |= inner.is_signal
         elif inner.is_named and inner.latest.band.width > 0.1 * self.latest.band.width:
             self.is_backdrop = True
         elif not self.is_backdrop:
-            inner.is_backdrop = True
+            inner.is_backdrop, inner._hidden_by = True, self
+
+    def reveal(self, since: float) -> None:
+        """Once what hid it has ended, it is a signal of its own."""
+        if self._hidden_by and self._hidden_by.end < since:
+            self.start, self.is_backdrop, self.is_outdone = max(self.start, self._hidden_by.end), False, False
+            self._hidden_by = None
 
     def absorbs(self, other: "Followed") -> bool:
         """Whether that was this signal before its whole band showed: a pause, one tone, or a bare preamble."""
@@ -110,7 +120,8 @@ class Followed(Track):
         if gap > max(self.pause, other.pause) or not band.holds(other.latest.band, 0.1 * band.width):
             return False
         if self.is_restless:
-            return other.is_restless or other.label in ("CW", UNKNOWN, "")
+            spur = other.latest.is_line and other.latest.power < _FAINT * self.latest.power and self.label != "SSB-AM"
+            return not spur and (other.is_restless or other.label in ("CW", UNKNOWN, ""))
         return (
             other.latest.is_line
             and other.end < self.start + self.pause
@@ -133,13 +144,14 @@ class Followed(Track):
     def is_signal(self) -> bool:
         if self.evidence is None or self.end <= self.start or self.is_outdone or self._is_splatter or self._is_dc_spike:
             return False
+        announced = self.number is not None  # A weak moment does not take that back.
         if self.is_named:
             # With little or no contrast, the only sign that there is a signal is the model's word.
-            return self.latest.snr > 1 or self.evidence.known > 0.8
+            return announced or self.latest.snr > 1 or self.evidence.known > 0.8
         if self.is_backdrop or (self.evidence.noise > 0.15 and self._may_be_floor):
             return False
         snr, symbols = (_NOISE_SNR, _NOISE_SYMBOLS) if self.is_noise else (_UNKNOWN_SNR, _UNKNOWN_SYMBOLS)
-        return self.latest.snr > snr and self.symbols > symbols
+        return announced or (self.latest.snr > snr and self.symbols > symbols)
 
     @property
     def is_worth_announcing(self) -> bool:

@@ -120,7 +120,7 @@ class Receiver:
         for track, final in reports:
             if track.number is None:
                 track.number = next(self._numbers)
-            result = track.result(self.sample_rate or 0, self.frequency) | {"id": track.number, "final": final}
+            result = track.result(self.sample_rate or 0, self.frequency, final) | {"id": track.number, "final": final}
             self._publish(result | {"constellation": track.constellation} if self._constellations else result)
 
 

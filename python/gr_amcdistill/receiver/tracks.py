@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gr_amcdistill.receiver.evidence import Evidence
+from gr_amcdistill.receiver.evidence import INDEPENDENT_FRAMES, Evidence
 from gr_amcdistill.receiver.look import Sighting
 from gr_amcdistill.signals.labels import family
 
@@ -16,7 +16,7 @@ Result = dict[str, Any]
 _RESTLESS = ("FM", "AM", "OOK", "FSK", "CHIRP")
 _IDLE = ("FM", "AM", "CW")  # A pause in one looks like another.
 _KEYED = ("PSK", "QAM", "FSK", "OOK")
-_RATES_KEPT = 16
+_RATES_KEPT, _DISSENTS = 16, 3
 
 
 class Track:
@@ -30,6 +30,8 @@ class Track:
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._weights: defaultdict[str, float] = defaultdict(float)
         self._rates: deque[tuple[float, float]] = deque(maxlen=_RATES_KEPT)  # each with its weight
+        self._latest: dict[str, float] = {}
+        self._dissents = 0
         self._first_centre: float | None = None
 
     @property
@@ -54,6 +56,10 @@ class Track:
         ours, theirs = self.evidence, sighting.evidence
         if ours is None:
             return False
+        # One look may fail to name a signal, or name what is none. Several in a row show a change.
+        self._dissents = self._dissents + 1 if abs(ours.known - theirs.known) > 0.7 and theirs.best != "CW" else 0
+        if self._dissents >= _DISSENTS and ours.frames >= INDEPENDENT_FRAMES + _DISSENTS:
+            return True
         if stepped and max(min(ours.known, theirs.noise), min(ours.noise, theirs.known)) > 0.6:
             return True
         if ours.labels == theirs.labels:
@@ -68,8 +74,10 @@ class Track:
         )
 
     def add(self, sighting: Sighting) -> None:
-        self._weigh(sighting.evidence)
         self.looked_until, weight = max(self.looked_until, sighting.end), sighting.evidence.weight
+        if sighting.evidence.best == "CW" != self.label and self.confidence > 0.9 and self.is_named:
+            return  # A pause says nothing of what it sends, however long it lasts.
+        self._weigh(sighting.evidence)
         if sighting.constellation is not None:
             self.constellation = sighting.constellation
         if sighting.symbol_rate and (sighting.constellation is not None or sighting.evidence.best == self.label):
@@ -94,8 +102,9 @@ class Track:
         ):
             self._weigh(other.evidence)
 
-    def result(self, sample_rate: float, frequency: float | None) -> Result:
-        means = {name: total / self._weights[name] for name, total in self._sums.items()}
+    def result(self, sample_rate: float, frequency: float | None, final: bool) -> Result:
+        """Its measurements are the latest, until it has ended; then they are the means."""
+        means = {name: total / self._weights[name] for name, total in self._sums.items()} if final else self._latest
         start, rate, offset = round(self.start), self._rate(), None
         if self._first_centre is not None:
             offset = sample_rate * ((self._first_centre + means["moved"] + 0.5) % 1 - 0.5)
@@ -117,6 +126,7 @@ class Track:
 
     def _measure(self, values: dict[str, float], weight: float) -> None:
         for name, value in values.items():
+            self._latest[name] = float(value)
             self._sums[name] += float(value) * (weight + 1e-9)
             self._weights[name] += weight + 1e-9
 

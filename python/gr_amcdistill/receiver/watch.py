@@ -59,11 +59,12 @@ class Watch:
             if found.end <= found.start or not (track := self._continued(found, may_begin=not judged)):
                 continue
             track = self._looked_at(track, thorough=ending or ends)
+            track.reveal(since)
             for outer in around:
                 if outer is not track:
                     outer.rank(track)
             for part in [other for other in self._tracks if track.absorbs(other)]:
-                if part.is_signal:
+                if part.is_signal or part.number is not None:
                     track.take_over(part)
                 self._tracks.remove(part)
             seen.append((track.latest._replace(start=found.start, end=found.end), track))
@@ -120,4 +121,4 @@ class Watch:
                 yield track, has_ended(track)
             elif track.number is not None:  # Whoever has heard of it must hear of its end.
                 yield track, True
-                track.number, track.is_backdrop = None, True
+                track.number, track.start = None, track.end

@@ -5,20 +5,24 @@ import os
 import time
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gr_amcdistill import __version__
-from gr_amcdistill.errors import AmcError
+from gr_amcdistill.errors import AmcError, warn
 from gr_amcdistill.files import check_writable, replacing
 from gr_amcdistill.recordings.recording import Recording
+from gr_amcdistill.recordings.sigmf import MAX_METADATA_BYTES
 
 GENERATOR = "gr-amcdistill"  # marks an annotation as a model's, so that nobody takes it for the truth
 _EXTENSION = {"name": "amcdistill", "version": "1.0.0", "optional": True}
 _OWN_KEYS = ("confidence", "family", "family_confidence", "symbol_rate", "snr_db")
 _SECONDS_BETWEEN_SAVES = 2
+MAX_ANNOTATIONS = 100_000  # in a recording of ours, whose metadata must stay readable
 
 
 def annotation(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,18 +39,30 @@ def annotation(result: Mapping[str, Any]) -> dict[str, Any]:
     return fields | {f"amcdistill:{key}": result[key] for key in _OWN_KEYS if result[key] is not None}
 
 
-def write_annotated(path: Path, metadata: dict[str, Any], annotations: Iterable[dict[str, Any]]) -> None:
+def _encoded(content: Any, **options: Any) -> bytes:
+    return json.dumps(content, ensure_ascii=False, **options).encode(errors="backslashreplace")
+
+
+def _line(entry: Mapping[str, Any]) -> tuple[int, bytes]:
+    return entry["core:sample_start"], _encoded(entry)
+
+
+def _write(path: Path, metadata: dict[str, Any], lines: list[tuple[int, bytes]]) -> None:
     """Replaces our earlier annotations in `metadata`, keeps all else, and writes it whole or not at all."""
-    kept = [entry for entry in metadata.get("annotations") or [] if entry.get("core:generator") != GENERATOR]
+    kept = [_line(entry) for entry in metadata.get("annotations") or [] if entry.get("core:generator") != GENERATOR]
     others = [
         entry for entry in metadata["global"].get("core:extensions", []) if entry.get("name") != _EXTENSION["name"]
     ]
-    content = metadata | {
-        "global": metadata["global"] | {"core:extensions": [*others, _EXTENSION]},
-        "annotations": sorted([*kept, *annotations], key=lambda entry: entry["core:sample_start"]),
-    }
+    rest = {key: value for key, value in metadata.items() if key != "annotations"}
+    rest["global"] = metadata["global"] | {"core:extensions": [*others, _EXTENSION]}
+    listed = b",\n  ".join(line for _, line in sorted([*kept, *lines], key=itemgetter(0)))
+    content = _encoded(rest, indent=1).removesuffix(b"\n}") + b',\n "annotations": [\n  ' + listed + b"\n ]\n}\n"
+    if len(content) > MAX_METADATA_BYTES:
+        raise AmcError(
+            f"{path} would pass the limit of {MAX_METADATA_BYTES >> 20} MiB for metadata. Use --json or --csv."
+        )
     with replacing(path) as file:
-        file.write(json.dumps(content, indent=1, ensure_ascii=False).encode(errors="backslashreplace"))
+        file.write(content)
 
 
 def metadata_file(recording: Recording) -> Path:
@@ -87,7 +103,7 @@ def annotate(meta: Path, recording: Recording, results: Iterable[Mapping[str, An
             hertz = None if centre is None or result["offset_hz"] is None else centre + result["offset_hz"]
             return annotation({**result, "start_sample": start, "frequency_hz": hertz})
 
-        write_annotated(meta.resolve(), metadata, map(placed, results))
+        _write(meta.resolve(), metadata, [_line(placed(result)) for result in results])
     except (KeyError, TypeError, AttributeError):
         raise AmcError(
             f"{meta} has annotations or extensions that are not valid SigMF, so it is left as it is."
@@ -118,7 +134,9 @@ class SigmfWriter:
         )
         self.sample_rate, self.frequency, self.samples = sample_rate, frequency, 0
         self._captures: list[dict[str, Any]] = []
-        self._annotations: dict[int, dict[str, Any]] = {}
+        self._annotations: dict[int, tuple[int, bytes]] = {}
+        self._disk = ThreadPoolExecutor(1)  # so that a radio does not wait for the metadata
+        self._saving: Future[None] | None = None
         self._next_save = 0.0
         self.retune(sample_rate, frequency)
 
@@ -136,21 +154,28 @@ class SigmfWriter:
         with self._data.open("ab" if self.samples else "xb") as file:
             file.write(np.ascontiguousarray(samples, "<c8").data)
         self.samples += len(samples)
-        if time.monotonic() > self._next_save:
-            self.save()
+        if time.monotonic() > self._next_save and (self._saving is None or self._saving.done()):
+            self._start_saving()
 
     def note(self, result: Mapping[str, Any]) -> None:
         """A signal's latest result replaces its earlier ones."""
-        self._annotations[result["id"]] = annotation(result)
+        if result["id"] in self._annotations or len(self._annotations) < MAX_ANNOTATIONS:
+            self._annotations[result["id"]] = _line(annotation(result))
+        else:
+            warn(f"{self.meta} has {MAX_ANNOTATIONS:,} annotations, and takes no more. Its samples go on.")
 
     def save(self) -> None:
-        if not self.samples:
-            return
-        began = time.monotonic()
-        metadata = _new_metadata(
-            "cf32_le", self.sample_rate, self._captures, {"core:recorder": f"{GENERATOR} {__version__}"}
-        )
-        typed = {"core:sample_start": 0, "core:sample_count": self.samples, "core:label": self.label}
-        write_annotated(self.meta, metadata, [*[typed] * bool(self.label), *list(self._annotations.values())])
-        # Ever longer metadata is saved ever less often, so that the time it takes stays a small share.
-        self._next_save = time.monotonic() + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - began))
+        if self.samples:
+            self._start_saving().result()
+
+    def _start_saving(self) -> Future[None]:
+        if self._saving:
+            self._saving.result()
+        recorder = {"core:recorder": f"{GENERATOR} {__version__}"}
+        metadata = _new_metadata("cf32_le", self.sample_rate, self._captures, recorder)
+        typed = _line({"core:sample_start": 0, "core:sample_count": self.samples, "core:label": self.label})
+        lines = [*[typed] * bool(self.label), *list(self._annotations.values())]
+        # Ever longer metadata is saved ever less often, so that it stays a small share of the disk's work.
+        self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES + len(lines) / 5000
+        self._saving = self._disk.submit(_write, self.meta, metadata, lines)
+        return self._saving

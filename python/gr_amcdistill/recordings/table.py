@@ -33,27 +33,34 @@ Line = tuple[int, str]
 
 class _Layout(NamedTuple):
     delimiter: str
-    columns: int
+    columns: int = 0
+    words: frozenset[int] = frozenset()  # the columns that hold no numbers, such as notes
 
     def cells(self, text: str) -> list[str]:
-        row = next(csv.reader([text.strip("\r\n ")], delimiter=self.delimiter, skipinitialspace=True), [])
-        return [cell.strip() for cell in row]
+        row = [
+            cell.strip()
+            for cell in next(csv.reader([text.strip("\r\n ")], delimiter=self.delimiter, skipinitialspace=True), [])
+        ]
+        while row and not row[-1]:
+            row.pop()
+        return row
 
     def numbers(self, text: str) -> list[complex] | None:
-        """None unless the line is a row of numbers."""
-        cells = self.cells(text)
-        while cells and not cells[-1]:
-            cells.pop()
-        try:
-            return [_number(cell) for cell in cells] or None
-        except ValueError:
-            return None
+        """None unless the line is a row of samples."""
+        cells = ["" if place in self.words else cell for place, cell in enumerate(self.cells(text))]
+        row = [_number(cell) for cell in cells] + [complex("nan")] * sum(place >= len(cells) for place in self.words)
+        return (
+            [number for number in row if number is not None] if None not in row and len(row) == self.columns else None
+        )
 
 
-def _number(cell: str) -> complex:
-    """With a decimal point or comma, and MATLAB's i or Python's j."""
+def _number(cell: str) -> complex | None:
+    """With a decimal point or comma, MATLAB's i or Python's j, and a spreadsheet's brackets for a minus."""
     plain = re.sub(r"\s*([-+])\s*", r"\1", cell.replace("\N{MINUS SIGN}", "-").replace(",", ".")).lstrip("'")
-    return complex(re.sub(r"i(\)?)$", r"j\1", plain) or "nan")
+    try:
+        return complex(re.sub(r"i(\)?)$", r"j\1", re.sub(r"^\(([\d.]+)\)$", r"-\1", plain)) or "nan")
+    except ValueError:
+        return None
 
 
 def open_table(path: Path) -> Recording:
@@ -102,10 +109,47 @@ def _layout(path: Path, head: list[Line]) -> tuple[_Layout, int]:
         texts = [text for _, text in head[first : first + _TELLING_ROWS]]
         # A comma is a decimal one wherever another delimiter fits.
         for delimiter in (mark for mark in ";\t|, " if mark in texts[0] or mark == " "):
-            rows = [_Layout(delimiter, 0).numbers(text) for text in texts]
-            if rows[0] and all(row and len(row) == len(rows[0]) for row in rows):
-                return _Layout(delimiter, len(rows[0])), first
+            rows = [_Layout(delimiter).cells(text) for text in texts]
+            if layout := _fitting(delimiter, rows):
+                _check_grouping(path, [cell for _, text in head[first:] for cell in layout.cells(text)])
+                before = layout.cells(head[first - 1][1]) if first else []
+                if (
+                    len(before) == layout.columns
+                    and any(
+                        _number(cell) is not None for cell in before[1:] if "." in cell or cell.lstrip("-").isdigit()
+                    )
+                    and not re.match(r"[A-Za-z#%]{2}", before[0])
+                ):
+                    warn(f"{path}: line {head[first - 1][0]} is not all numbers, so the samples begin after it.")
+                return layout, first
     raise AmcError(f"{path} has no rows of numbers in its first {MAX_PREAMBLE} lines.")
+
+
+def _fitting(delimiter: str, rows: list[list[str]]) -> _Layout | None:
+    """If the rows have numbers in the same columns. A column of words must not come first, as a preamble's names do."""
+    columns = max(map(len, rows))
+    are_words = [
+        [_number(row[place]) is None for row in rows if row[place : place + 1] not in ([], [""])]
+        for place in range(columns)
+    ]
+    words = frozenset(place for place, flags in enumerate(are_words) if any(flags))
+    layout = _Layout(delimiter, columns, words)
+    whole = all(len(row) > max(set(range(columns)) - words, default=columns) for row in rows)
+    return (
+        layout
+        if whole
+        and all(all(are_words[place]) for place in words)
+        and (not words or (0 not in words and columns - len(words) > 1 and len(rows) > 2))
+        else None
+    )
+
+
+def _check_grouping(path: Path, cells: list[str]) -> None:
+    """1,289 among whole numbers is a thousand and more, but among decimals is not."""
+    marked = [cell for cell in cells if re.search(r"[.,]", cell)]
+    whole = sum(bool(re.fullmatch(r"-?[1-9]\d\d", cell)) for cell in cells)
+    if marked and whole and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
+        raise AmcError(f"{path} has numbers like {marked[0]} among whole ones. Save it with no thousands separator.")
 
 
 def _blocks(path: Path, layout: _Layout, lines: Iterator[Line]) -> Iterator[np.ndarray]:
@@ -122,7 +166,7 @@ def _blocks(path: Path, layout: _Layout, lines: Iterator[Line]) -> Iterator[np.n
             continue
         rows = []
         for line in batch:
-            if (row := layout.numbers(line[1])) is None or len(row) != layout.columns:
+            if (row := layout.numbers(line[1])) is None:
                 stray = stray or line
             elif stray:
                 raise AmcError(f"{path}: line {stray[0]} is not {layout.columns} numbers: {stray[1].strip()[:60]!r}.")
@@ -151,6 +195,8 @@ def _columns(path: Path, preamble: list[list[str]], block: np.ndarray) -> tuple[
     time = roles["time"] if roles.get("time") in rising and unit else None
     if "i" in roles and "q" in roles:
         return [roles["i"], roles["q"]], time, unit
+    if preamble and any(re.fullmatch(_ROLES["q"], cell.lower()) for cell in preamble[-1][block.shape[1] :]):
+        raise AmcError(f"{path} has no values in its column {preamble[-1][-1]}.")
     others = [n for n in range(block.shape[1]) if n not in rising and not np.isnan(block[:, n]).all()]
     if (
         "polar" in roles

@@ -1,4 +1,4 @@
-"""Every class that is heard on the air, each with what its real transmitters vary. `EMITTERS` is the place to add one.
+"""Every class that is heard on the air, each with what its real transmitters vary. `EMITTERS` lists them.
 
 An emitter gives so many samples, at about `ROOM` times its bandwidth.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from gr_amcdistill.signals.constellations import LINEAR_LABELS, constellation
+from gr_amcdistill.signals.constellations import constellation
 from gr_amcdistill.signals.filters import phasor
 from gr_amcdistill.signals.impairments import log_uniform, white_noise
 from gr_amcdistill.signals.labels import NOISE, UNKNOWN
@@ -18,6 +18,7 @@ from gr_amcdistill.signals.modulators import Shape
 from gr_amcdistill.signals.others import shaped
 from gr_amcdistill.signals.payloads import Payload, coded_levels, varied_payload, varied_points
 from gr_amcdistill.signals.programmes import hiss, music, programme, talk
+from gr_amcdistill.signals.shapes import LINEAR_SHARES
 
 ROOM = 4
 
@@ -248,7 +249,7 @@ def _two_at_once(count: int, rng: np.random.Generator) -> Emission:
     for gain in (1, 10 ** (-rng.uniform(0, 6) / 20)):
         length = int(count * rng.choice([1, rng.uniform(0.6, 1.2)]))
         label = rng.choice(["BPSK", "QPSK", "QPSK", "8PSK", "16QAM", "64QAM", "GFSK", "CPFSK", "4FSK", "FM", "CHIRP"])
-        spectrum = fft.fft(EMITTERS[label](length, rng).samples.astype(np.complex64))
+        spectrum = fft.fft(EMITTERS[label].emit(length, rng).samples.astype(np.complex64))
         moved, near = np.zeros(count, np.complex64), np.arange(-min(length, count) // 2 + 1, min(length, count) // 2)
         moved[(near + int(count * rng.normal(0, rng.choice([0.01, 0.15])) / ROOM)) % count] = spectrum[near]
         total += gain * np.roll(fft.ifft(moved), rng.integers(ROOM)) / np.linalg.norm(moved)
@@ -274,19 +275,28 @@ def _unknown(count: int, rng: np.random.Generator) -> Emission:
     return kinds[rng.integers(len(kinds))](count, rng)
 
 
-EMITTERS: dict[str, Emitter] = {
-    **{label: partial(_linear, label) for label in LINEAR_LABELS},
-    "OQPSK": _offset_qpsk,
-    "GFSK": partial(_frequency_keyed, 2, 1),
-    "CPFSK": partial(_frequency_keyed, 2, 0),
-    "4FSK": partial(_frequency_keyed, 4, 0.5),
-    "FM": _fm,
-    "DSB-AM": _double_sideband,
-    "SSB-AM": _single_sideband,
-    "OOK": partial(_amplitude_keyed, 2),
-    "OFDM": _ofdm,
-    "CHIRP": _chirp,
-    "CW": _carrier,
-    NOISE: _noise,
-    UNKNOWN: _unknown,
+class OnAir(NamedTuple):
+    emit: Emitter
+    share: float  # how often scenario `live` sends it, and so roughly its model's prior
+
+
+EMITTERS = {
+    # The symbol model tells the linear ones apart, so those that look alike need fewer.
+    **{
+        label: OnAir(partial(_linear, label), share * (0.9 if share > 2 else 0.4))
+        for label, share in LINEAR_SHARES.items()
+    },
+    "OQPSK": OnAir(_offset_qpsk, 1.8),
+    "GFSK": OnAir(partial(_frequency_keyed, 2, 1), 3.2),
+    "CPFSK": OnAir(partial(_frequency_keyed, 2, 0), 3.2),
+    "4FSK": OnAir(partial(_frequency_keyed, 4, 0.5), 3),
+    "FM": OnAir(_fm, 3.6),
+    "DSB-AM": OnAir(_double_sideband, 2),
+    "SSB-AM": OnAir(_single_sideband, 2),
+    "OOK": OnAir(partial(_amplitude_keyed, 2), 3),
+    "OFDM": OnAir(_ofdm, 3.2),
+    "CHIRP": OnAir(_chirp, 1.6),
+    "CW": OnAir(_carrier, 1.5),
+    NOISE: OnAir(_noise, 2.4),
+    UNKNOWN: OnAir(_unknown, 4.5),
 }

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Sequence, Sized
 
 from gr_amcdistill.errors import AmcError, check_choice
+from gr_amcdistill.signals.shapes import SHAPES
 
 NOISE, UNKNOWN = "NOISE", "UNKNOWN"
 
+_PSK = [label for label in SHAPES if re.search("(?<!A)PSK$", label)]
 _FAMILIES = {
-    "PSK": "BPSK QPSK 8PSK 16PSK 32PSK 64PSK 128PSK 256PSK OQPSK",
-    "QAM": "PAM4 8QAM-CIR 8QAM-DIA 16QAM 32QAM 64QAM 128QAM 256QAM 16APSK 32APSK 64APSK 128APSK 256APSK",
+    "PSK": " ".join([*_PSK, "OQPSK"]),
+    "QAM": " ".join(label for label in SHAPES if label not in _PSK),
     "FSK": "GFSK CPFSK 4FSK",
     "AM": "DSB-AM SSB-AM",
     **{label: label for label in ("FM", "OOK", "OFDM", "CHIRP", "CW", NOISE, UNKNOWN)},

@@ -1,4 +1,4 @@
-"""Endless unit-power waveforms, one for each modulation. `MODULATORS` is the place to add one."""
+"""The transmitter's endless waveforms of unit power, one for each modulation in `MODULATORS`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -43,7 +43,7 @@ class Scene:
         rng, size = self._rng, fft.next_fast_len(max(64, int(ROOM * width * self.count)))
         first = min(int(times[0] * size), size - 64)
         length = max(64, int(times[1] * size) - first)
-        sent, symbols = EMITTERS[label](length, rng)
+        sent, symbols = EMITTERS[label].emit(length, rng)
         sent = sent / np.float32(np.sqrt(np.mean(abs(sent) ** 2)) + 1e-20)
         own = np.zeros(size, np.complex64)
         own[first : first + length] = sent if self._plain else _on_the_way(sent, label, rng)
