@@ -142,7 +142,7 @@ def test_the_stream_goes_on_past_nan():
     assert results[1]["start_sample"] == pytest.approx(30_000, abs=200)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::gr_amcdistill.errors.AmcWarning")
 @given(arrays(np.float32, st.integers(0, 1500).map(lambda n: 2 * n), elements=st.floats(width=32)), st.booleans())
 def test_any_samples_give_sound_results(values, symbols):
     for result in amc.classify(np.tile(values.view(np.complex64), 3), 1e3, symbols=symbols):

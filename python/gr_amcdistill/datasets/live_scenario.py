@@ -152,6 +152,8 @@ def _truth(
     if others:
         return NOISE if band.width > 2 * sum(each.width for each in (station, *others)) else UNKNOWN, None
     spare = band.width / (max(station.width, 0.6 * station.extent) + 8 / size)
+    if spare > 1.8 and not candidate.snr:
+        return NOISE, None  # the whole band, around a carrier
     if spare > 1.8 and energy < 30 * noise and heard.gains.min() < 0.3 and band.width > 0.08:
         return NOISE, None  # the passband around a signal
     if share < 0.7 or during < 0.4 * (end - start) or energy < 0.3 * noise:

@@ -67,7 +67,7 @@ def find_candidates(spectrogram: Spectrogram, survey: Survey, settled: Sequence[
     humps = find_humps(levelled, averaged, size)
     known = [hump for hump in humps if any(band(hump.middle, hump.width).resembles(other) for other in settled)]
     humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
-    boxes = []
+    boxes: list[Box] = []
     for hump in humps:
         box = Box(0, len(power), hump)
         boxes += [box] if hump in known and held[int(hump.middle)] else _parts(power, box, real)

@@ -191,6 +191,8 @@ def _repeat(spectrogram: Spectrogram, candidate: Candidate, stretch: Stretch, ha
     lag = half // 2 + int(likeness.argmax())
     size = half // 8
     products = pooled(samples[lag:] * samples[:-lag].conj(), size)
+    if abs(products.mean()) > 0.5:  # All of it repeats, as a generator's loop does.
+        return None
     sums = np.convolve(products, np.ones(8), "valid")
     first = int(abs(sums).argmax()) * size
     if lag <= half:

@@ -81,7 +81,7 @@ class Followed(Track):
 
     def explains(self, inner: Candidate) -> bool:
         """Whether something that it covers is its own, and needs no look."""
-        if self.is_outdone or self.evidence is None:
+        if self.is_outdone or self.evidence is None or (not self.latest.snr and inner.power > 0.2 * self.latest.power):
             return False
         if not self.is_named:
             return inner.is_line and not (self.is_noise or self.is_backdrop) and self.latest.snr > _UNKNOWN_SNR
@@ -93,7 +93,7 @@ class Followed(Track):
 
     def rank(self, inner: "Followed") -> None:
         """Settles whether it is the signal, or one that it covers is."""
-        if self.is_named and inner.certainty > max(SURE, self.certainty - 0.02):
+        if self.is_named and (inner.certainty > max(SURE, self.certainty - 0.02) or not self.latest.snr):
             self.is_outdone = True
         elif self.is_named:
             inner.is_outdone, inner._hidden_by = True, self

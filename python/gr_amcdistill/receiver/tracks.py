@@ -74,14 +74,14 @@ class Track:
         )
 
     def add(self, sighting: Sighting) -> None:
-        self.looked_until, weight = max(self.looked_until, sighting.end), sighting.evidence.weight
+        weight, self.looked_until = max(0, sighting.end - self.looked_until), max(self.looked_until, sighting.end)
         if sighting.evidence.best == "CW" != self.label and self.confidence > 0.9 and self.is_named:
             return  # A pause says nothing of what it sends, however long it lasts.
         self._weigh(sighting.evidence)
         if sighting.constellation is not None:
             self.constellation = sighting.constellation
         if sighting.symbol_rate and (sighting.constellation is not None or sighting.evidence.best == self.label):
-            self._rates.append((sighting.symbol_rate, weight))
+            self._rates.append((sighting.symbol_rate, sighting.evidence.weight))
         if sighting.band:
             if self._first_centre is None:
                 self._first_centre = sighting.band.centre

@@ -173,6 +173,8 @@ def _ofdm(count: int, rng: np.random.Generator) -> Emission:
     used = int(
         rng.choice([52, log_uniform(rng, 12, 400), log_uniform(rng, 64, 2048), count / ROOM / rng.uniform(3, 20)])
     )
+    if count > 6000 * ROOM and rng.random() < 0.6:  # Only so long a stretch shows the largest.
+        used = int(log_uniform(rng, 700, min(7000, count / ROOM / 3)))
     used = max(8, min(used, count // ROOM // 2))
     size = fft.next_fast_len(ROOM * used)
     prefix = int(size * rng.choice([0, 0, 1 / 4, 1 / 4, 1 / 8, 0.07, 1 / 16, 1 / 32, rng.uniform(0.02, 0.5)]))
