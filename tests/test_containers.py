@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import gr_amcdistill as amc
 from containers import CONTAINERS, FREQUENCY, RATE, table, wav
+from gr_amcdistill.datasets.labelled_spans import labelled_spans
 from helpers import SHARED, command, link, needs_shared, noise, refusal, succeeded, write_sigmf
 
 SAMPLES = noise(1100, 0.02)
@@ -64,6 +65,28 @@ def test_a_wav_with_a_stale_length_is_read_whole(tmp_path, length):
         np.testing.assert_allclose(read_all(amc.open_recording(tmp_path / "a.wav")), SAMPLES, atol=1e-4)
 
 
+def test_iq_under_a_strong_dc_spike_is_not_taken_for_audio(tmp_path):
+    wav()(tmp_path / "a.wav", samples := 0.05 * SAMPLES + np.complex64(0.5 + 0.5j))
+    np.testing.assert_allclose(read_all(amc.open_recording(tmp_path / "a.wav")), samples, atol=1e-4)
+
+
+def test_a_lone_column_of_decimal_commas_and_an_empty_row(tmp_path):
+    table("{i:.6f}", decimal=",")(tmp_path / "a.csv", SAMPLES)
+    np.testing.assert_allclose(read_all(amc.open_recording(tmp_path / "a.csv")), SAMPLES.real, atol=1e-5)
+    (tmp_path / "b.csv").write_text("1.5,2\n" * 20 + ",\n3,4\n")
+    np.testing.assert_array_equal(amc.open_recording(tmp_path / "b.csv").read(19, 3), [1.5 + 2j, np.nan, 3 + 4j])
+
+
+def test_a_tar_that_is_cut_off_is_read_as_far_as_it_goes(tmp_path):
+    write_sigmf(tmp_path / "a", SAMPLES)
+    with tarfile.open(tmp_path / "b.sigmf", "w", format=tarfile.USTAR_FORMAT) as archive:
+        for name in ("a.sigmf-meta", "a.sigmf-data"):
+            archive.add(tmp_path / name, name)
+    (tmp_path / "b.sigmf").write_bytes((tmp_path / "b.sigmf").read_bytes()[: 3 * 512 + 8 * 700])
+    with pytest.warns(amc.AmcWarning, match="cut off"):
+        np.testing.assert_array_equal(read_all(amc.open_recording(tmp_path / "b.sigmf")), SAMPLES[:700])
+
+
 def test_a_cut_off_file_with_nan_is_classified_and_says_so(tmp_path):
     samples = link("QPSK")
     samples[:1000] = np.nan
@@ -79,7 +102,7 @@ def test_a_cut_off_file_with_nan_is_classified_and_says_so(tmp_path):
 @pytest.mark.parametrize(
     ("write", "message"),
     [
-        (table("{i},{q}", "Magnitude,Phase\n"), "not I and Q"),
+        (table("{i},{q}", "Mag1,Phase1\n"), "not I and Q"),
         (table("{i},{q},{i},{q}"), "Head two of them I and Q"),
         (table("{i},{q}", foot="oops\n1,2\n"), "line 1101 is not 2 numbers"),
         (lambda path, samples: path.write_text("1," * 5000), "one sample a row"),
@@ -145,12 +168,17 @@ def test_standard_input_gives_what_the_file_gives(tmp_path):
 
 def test_a_raw_file_gets_metadata_that_names_it(tmp_path):
     link("QPSK").tofile(path := tmp_path / "g001_433.92M_250k.cf32")
-    for _ in range(2):
-        succeeded(command("classify", path, "--annotate"))
+    succeeded(command("classify", path, "--annotate", "--sample-rate", "9M"))
+    succeeded(command("classify", path, "--annotate"))
     recording = amc.open_recording(path.with_suffix(".sigmf-meta"))
     (note,) = recording.annotations
     assert (note["core:label"], recording.sample_rate) == ("QPSK", 250e3)
     assert note["core:freq_lower_edge"] < 433.92e6 + 0.11 * 250e3 < note["core:freq_upper_edge"]
+
+    recording.path.write_text(recording.path.read_text().replace('"core:label": "QPSK"', '"core:label": "mine"'))
+    succeeded(command("classify", path, "--annotate"))
+    assert [note["core:label"] for note in amc.open_recording(recording.path).annotations] == ["mine", "QPSK"]
+    assert list(labelled_spans(tmp_path, None, predicted=False)) == ["mine"]
 
 
 @needs_shared

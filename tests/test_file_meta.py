@@ -16,8 +16,9 @@ SAMPLES = noise(2400)
 
 
 def written(path, detached):
+    others = [tag(offset, "packet_len", 1) for offset in (300, 700, 1900)]
     sink = stock.file_meta_sink(8, str(path), 48e3, 1, stock.GR_FILE_FLOAT, True, 1000, detached_header=detached)
-    run(source(SAMPLES, [tag(0, "rx_freq", 1e8), tag(1500, "rx_freq", 2e8)]), sink).close()
+    run(source(SAMPLES, [tag(0, "rx_freq", 1e8), tag(1500, "rx_freq", 2e8), *others]), sink).close()
     return path
 
 

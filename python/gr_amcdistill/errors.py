@@ -22,7 +22,7 @@ def warn(message: str) -> None:
 
 
 def check_number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
         raise AmcError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
     return float(value)
 

@@ -2,6 +2,7 @@ import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from gr_amcdistill.blocks.base import DONE, Block, Buffers, complex_ports
 from gr_amcdistill.blocks.sigmf_recorder import sigmf_recorder
@@ -61,9 +62,13 @@ class WriterSink(Block):
 class _TypedSink(sigmf_recorder):
     """A real signal has no likelihood, so it is kept whole, for `amcdistill train --recordings` to cut."""
 
+    _taken: ClassVar[set[Path]] = set()  # by sinks that may not have written yet
+
     def __init__(self, folder: Path, label: str, samples: int | None, sample_rate: float) -> None:
         stems = (folder / f"recording-{number}" for number in itertools.count(1))
-        super().__init__(next(stem for stem in stems if not any(folder.glob(f"{stem.name}.*"))), sample_rate)
+        stem = next(stem for stem in stems if stem not in self._taken and not any(folder.glob(f"{stem.name}.*")))
+        self._taken.add(stem)
+        super().__init__(stem, sample_rate)
         self.writer.label, self._limit = label, samples
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
@@ -92,7 +97,7 @@ def labeller_sink(
         samples = (
             None if frames is None else check_whole("frames", frames, 1) * check_whole("frame_length", frame_length, 1)
         )
-        return _TypedSink(user_path(folder), label.strip(), samples, sample_rate)
+        return _TypedSink(user_path(folder).absolute(), label.strip(), samples, sample_rate)
     labels = tuple(dict.fromkeys(parse_labels(classes, (*MODULATORS, *own_labels()))))
     header = Header(labels, frame_length, input_kind, check_sample_rate(sample_rate))
     return WriterSink(DatasetWriter(folder, header, if_exists, frames))

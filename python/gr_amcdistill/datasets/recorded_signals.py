@@ -13,7 +13,7 @@ from gr_amcdistill.datasets.labelled_spans import Span, labelled_spans, split_sp
 from gr_amcdistill.datasets.live_scenario import PARAMETERS, LiveScenario
 from gr_amcdistill.datasets.reader import Dataset, load_dataset
 from gr_amcdistill.datasets.writer import DatasetWriter
-from gr_amcdistill.errors import AmcError, check_whole
+from gr_amcdistill.errors import AmcError, check_whole, warn
 from gr_amcdistill.files import user_path
 from gr_amcdistill.progress import Progress, silent
 from gr_amcdistill.receiver.bands import Band
@@ -37,7 +37,7 @@ VALIDATION = 0.1  # of the dataset to learn
 SIMULATED_FRAMES = 10_000
 _OWN_FRAMES, _LEAST_OWN_FRAMES = 1200, 300  # for each class, fewer as there are more classes
 _WINDOW, _MOST_WINDOWS, _MOST_PIECES = 2**18, 60, 8  # for each class and purpose, and in each window
-_MAX_CLASSES = 200
+_MAX_CLASSES, _FEW_RECORDINGS = 200, 12
 
 
 class _Piece(NamedTuple):
@@ -72,7 +72,8 @@ def signal_datasets(
     names = tuple(dict.fromkeys([*labels, *simulated.labels, *spans]))
     source = {"extracted": True, "recorded": list(spans), "simulated_frames": total, "seed": seed}
     header, rng = Header(names, simulated.frame_length, source=source), generator(seed, "recorded")
-    parts = {label: [_pieces(label, part, header) for part in split_spans(found)] for label, found in spans.items()}
+    heard = {label: _where_heard(label, found, header) for label, found in spans.items()}
+    parts = {label: [_pieces(label, part, header) for part in split_spans(found)] for label, found in heard.items()}
     count = max(_LEAST_OWN_FRAMES, min(_OWN_FRAMES, 4 * _OWN_FRAMES // len(spans)))
 
     def own(purpose: int, count: int) -> Iterator[Batch]:
@@ -111,23 +112,44 @@ def _batch(header: Header, label: str, examples: list[tuple[np.ndarray, _Piece]]
     return Batch(frames, frames, labels, soft, soft, parameters)
 
 
+def _where_heard(label: str, spans: list[Span], header: Header) -> list[Span]:
+    """A few recordings, cut down to where their signal is, so that no part of the split is left without it."""
+    if len(spans) > _FEW_RECORDINGS:
+        return spans
+    heard = []
+    for span in spans:
+        if times := [
+            (start + p.candidate.start, start + p.candidate.end) for start, p in _found(label, [span], header)
+        ]:
+            heard.append(
+                span._replace(start=max(span.start, int(np.min(times))), end=min(span.end, int(np.max(times))))
+            )
+        else:
+            warn(f"no signal of {label} shows in {span.recording.path}, which is left out.")
+    return heard or spans
+
+
 def _pieces(label: str, spans: list[Span], header: Header) -> list[_Piece]:
-    """From windows spread over the spans, so that the time it takes does not grow with them."""
+    if not (pieces := [piece for _, piece in _found(label, spans, header)]):
+        where = f" in {spans[0].recording.path}" if spans else ""
+        raise AmcError(
+            f"no signal of {label} shows{where}, in a part that trains, validates or tests. Give more of it."
+        )
+    return pieces
+
+
+def _found(label: str, spans: list[Span], header: Header) -> list[tuple[int, _Piece]]:
+    """Each with its window's start. Windows are spread over the spans, so that the time taken does not grow with them."""
     counts = [-(-(span.end - span.start) // _WINDOW) for span in spans]
     edges, pieces = np.cumsum([0, *counts]), []
     for place in np.unique(np.linspace(0, edges[-1] - 1, _MOST_WINDOWS).astype(int)) if spans else ():
         span = spans[number := np.searchsorted(edges, place, "right") - 1]
         start = max(span.start, min(span.start + (place - edges[number]) * _WINDOW, span.end - _WINDOW))
         samples = np.array(span.recording.read(int(start), int(min(_WINDOW, span.end - start))), np.complex64)
-        pieces += _in_window(samples, span.band, header.frame_length, label == NOISE)
-    if not pieces:
-        where = f" in {spans[0].recording.path}" if spans else ""
-        raise AmcError(
-            f"no signal of {label} shows{where}, in a part that trains, validates or tests. Give more of it."
-        )
+        pieces += [(int(start), piece) for piece in _in_window(samples, span.band, header.frame_length, label == NOISE)]
     # A window in which the signal is off gives whatever else was there.
-    typical = np.quantile([piece.candidate.snr for piece in pieces], 0.9)
-    return [piece for piece in pieces if piece.candidate.snr >= 0.03 * typical]
+    typical = np.quantile([piece.candidate.snr for _, piece in pieces] or [0], 0.9)
+    return [(start, piece) for start, piece in pieces if piece.candidate.snr >= 0.03 * typical]
 
 
 def _in_window(samples: np.ndarray, band: Band | None, frame_length: int, is_noise: bool) -> list[_Piece]:

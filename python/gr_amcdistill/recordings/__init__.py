@@ -9,6 +9,7 @@ from gr_amcdistill.files import user_path
 from gr_amcdistill.recordings.arrays import open_npy
 from gr_amcdistill.recordings.file_meta import header_file, open_file_meta
 from gr_amcdistill.recordings.matlab import open_matlab
+from gr_amcdistill.recordings.names import from_name
 from gr_amcdistill.recordings.raw import DATATYPES, StandardInput, open_raw
 from gr_amcdistill.recordings.recording import Recording, check_sample_rate
 from gr_amcdistill.recordings.sigmf import ARCHIVES, open_archive, open_sigmf
@@ -24,19 +25,23 @@ _OPENERS: dict[str, Callable[[Path, str | None], list[Recording]]] = {
     ".npy": lambda path, _: [open_npy(path)],
     ".mat": lambda path, variable: [open_matlab(path, variable)],
 }
+_LEAST_TEXT_BYTES = 2**14  # Less is a note.
 _UNTYPED = (".bin", ".dat", ".raw", ".iq", "")  # endings of raw files that do not say how they store samples
 
 
 def describes_itself(path: Path) -> bool:
     """Whether it needs no datatype."""
-    return path.name.lower().endswith(tuple(_OPENERS)) or header_file(path) is not None
+    typed = path.suffix.lower() in DATATYPES or from_name(path.name).datatype
+    return bool(typed) or path.name.lower().endswith(tuple(_OPENERS)) or header_file(path) is not None
 
 
 def is_recording(path: Path) -> bool:
     """Among the files of a folder. A pair counts once, and notes do not."""
     name, ending = path.name.lower(), path.suffix.lower()
-    if ending in (".sigmf-meta", ".txt") or name in ("readme", "notes", "license") or not path.is_file():
+    if ending == ".sigmf-meta" or path.stem.lower() in ("readme", "notes", "license") or not path.is_file():
         return False
+    if ending == ".txt":
+        return path.stat().st_size > _LEAST_TEXT_BYTES
     return name.endswith(tuple(_OPENERS)) or ending in (*DATATYPES, *_UNTYPED)
 
 
@@ -76,7 +81,9 @@ def _opened(path: Path, datatype: str | None, variable: str | None) -> list[Reco
     if not path.is_file():
         named = (Path(f"{path}{ending}") for ending in (".sigmf-meta", ".sigmf"))
         if not (found := next(filter(Path.is_file, named), None)):
-            raise AmcError(f"{path} is not a file." if path.exists() else f"there is no file {str(path)!r}.")
+            raise AmcError(
+                f"{path} is not a file. For a pipe, use -." if path.exists() else f"there is no file {str(path)!r}."
+            )
         path = found
     ending = next((ending for ending in _OPENERS if path.name.lower().endswith(ending)), None)
     if variable and ending != ".mat":

@@ -20,9 +20,9 @@ from gr_amcdistill.recordings.sigmf import MAX_METADATA_BYTES
 
 GENERATOR = "gr-amcdistill"  # marks an annotation as a model's, so that nobody takes it for the truth
 _EXTENSION = {"name": "amcdistill", "version": "1.0.0", "optional": True}
-_OWN_KEYS = ("confidence", "family", "family_confidence", "symbol_rate", "snr_db")
+_OWN_KEYS = ("label", "channel", "confidence", "family", "family_confidence", "symbol_rate", "snr_db")
 _SECONDS_BETWEEN_SAVES = 2
-MAX_ANNOTATIONS = 100_000  # in a recording of ours, whose metadata must stay readable
+MAX_ANNOTATIONS = 50_000  # in a recording of ours, whose metadata must stay readable
 
 
 def annotation(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,7 +36,13 @@ def annotation(result: Mapping[str, Any]) -> dict[str, Any]:
     if (centre := result["offset_hz"] if result["frequency_hz"] is None else result["frequency_hz"]) is not None:
         half = result["bandwidth_hz"] / 2
         fields |= {"core:freq_lower_edge": centre - half, "core:freq_upper_edge": centre + half}
-    return fields | {f"amcdistill:{key}": result[key] for key in _OWN_KEYS if result[key] is not None}
+    return fields | {f"amcdistill:{key}": result[key] for key in _OWN_KEYS if result.get(key) is not None}
+
+
+def is_predicted(entry: Mapping[str, Any]) -> bool:
+    """Whether an annotation is our guess. One whose label the user has changed is theirs."""
+    label = entry.get("core:label")
+    return entry.get("core:generator") == GENERATOR and entry.get("amcdistill:label", label) == label
 
 
 def _encoded(content: Any, **options: Any) -> bytes:
@@ -47,9 +53,13 @@ def _line(entry: Mapping[str, Any]) -> tuple[int, bytes]:
     return entry["core:sample_start"], _encoded(entry)
 
 
-def _write(path: Path, metadata: dict[str, Any], lines: list[tuple[int, bytes]]) -> None:
-    """Replaces our earlier annotations in `metadata`, keeps all else, and writes it whole or not at all."""
-    kept = [_line(entry) for entry in metadata.get("annotations") or [] if entry.get("core:generator") != GENERATOR]
+def _write(path: Path, metadata: dict[str, Any], lines: list[tuple[int, bytes]], channel: int | None = None) -> None:
+    """Replaces our guesses for that channel in `metadata`, keeps all else, and writes it whole or not at all."""
+    kept = [
+        _line(entry)
+        for entry in metadata.get("annotations") or []
+        if not is_predicted(entry) or entry.get("amcdistill:channel") != channel
+    ]
     others = [
         entry for entry in metadata["global"].get("core:extensions", []) if entry.get("name") != _EXTENSION["name"]
     ]
@@ -65,15 +75,25 @@ def _write(path: Path, metadata: dict[str, Any], lines: list[tuple[int, bytes]])
         file.write(content)
 
 
+def sidecar(path: Path) -> Path:
+    """The metadata of bare samples. The dot in 433.92M starts no ending."""
+    return path.with_suffix(".sigmf-meta") if path.suffix[1:2].isalpha() else Path(f"{path}.sigmf-meta")
+
+
 def metadata_file(recording: Recording) -> Path:
     """Where a recording's annotations go: in its own SigMF metadata or, for bare samples, in a new one beside them."""
     path = recording.path
     if not path or not (recording.datatype or path.suffix.lower() == ".sigmf-meta"):
         raise AmcError(f"only a SigMF pair or a raw file can be annotated, and {path} is neither. Use --json or --csv.")
-    meta = check_writable(path.with_suffix(".sigmf-meta") if recording.datatype else path, overwrite=True)
-    if recording.datatype and meta.exists() and _content(meta).get("global", {}).get("core:dataset") != path.name:
+    meta = check_writable(sidecar(path) if recording.datatype else path, overwrite=True)
+    if recording.datatype and meta.exists() and not describes(meta, path):
         raise AmcError(f"{meta} is already there, and describes another file than {path.name}.")
     return meta
+
+
+def describes(meta: Path, samples: Path) -> bool:
+    fields = _content(meta).get("global") if meta.is_file() else None
+    return isinstance(fields, dict) and fields.get("core:dataset") == samples.name
 
 
 def _content(meta: Path) -> dict[str, Any]:
@@ -85,13 +105,21 @@ def _content(meta: Path) -> dict[str, Any]:
 
 def annotate(meta: Path, recording: Recording, results: Iterable[Mapping[str, Any]], frequency: float | None) -> None:
     """`frequency` is what the user gave in place of the recording's own."""
-    if meta.exists():
-        metadata = _content(meta)
-    else:
+    metadata = _content(meta) if meta.exists() else {}
+    if recording.datatype:  # It was read by the user's word, which the metadata must now give.
         assert recording.path
         own = {} if recording.path.suffix == ".sigmf-data" else {"core:dataset": recording.path.name}
         tuned = recording.captures[0].frequency if frequency is None else frequency
-        metadata = _new_metadata(recording.datatype or "", recording.sample_rate, [_capture(0, tuned)], own)
+        new = _new_metadata(recording.datatype, recording.sample_rate, [_capture(0, tuned)], own)
+        first, *later = metadata.get("captures") or [{}]
+        metadata |= {
+            "global": metadata.get("global", {}) | new["global"],
+            "captures": [first | new["captures"][0], *later],
+        }
+    elif (own_rate := metadata["global"].get("core:sample_rate")) and own_rate != recording.sample_rate:
+        raise AmcError(
+            f"{meta} gives a rate of {own_rate:,}, so annotations at another would be misplaced. Correct it."
+        )
     try:
         captures = metadata.get("captures") or [{}]
         starts = [entry.get("core:sample_start", 0) for entry in captures]
@@ -101,9 +129,9 @@ def annotate(meta: Path, recording: Recording, results: Iterable[Mapping[str, An
             start = result["start_sample"] + recording.offset
             centre = captures[max(0, bisect_right(starts, start) - 1)].get("core:frequency")
             hertz = None if centre is None or result["offset_hz"] is None else centre + result["offset_hz"]
-            return annotation({**result, "start_sample": start, "frequency_hz": hertz})
+            return annotation({**result, "start_sample": start, "frequency_hz": hertz, "channel": recording.channel})
 
-        _write(meta.resolve(), metadata, [_line(placed(result)) for result in results])
+        _write(meta.resolve(), metadata, [_line(placed(result)) for result in results], recording.channel)
     except (KeyError, TypeError, AttributeError):
         raise AmcError(
             f"{meta} has annotations or extensions that are not valid SigMF, so it is left as it is."

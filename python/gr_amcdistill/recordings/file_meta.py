@@ -48,28 +48,38 @@ def _recording(data: Path, file: IO[bytes], attached: bool) -> Recording:
     size, first = data.stat().st_size, _header(file)
     stored = Datatype(("c" if first["cplx"] else "r") + _KINDS[first["type"]])
     header, runs, captures = first, list[tuple[int, int]](), list[Capture]()
-    samples, due = 0, None
+    samples, stamped, due = 0, 0.0, 0.0
     while len(runs) < MAX_SEGMENTS:
         if any(header[key] != first[key] for key in ("rx_rate", "type", "cplx")):
             raise AmcError(f"its rate or type changes at sample {samples:,}. Split it there.")
         place = file.tell() if attached else sum(runs[-1]) if runs else 0
         length, time = min(check_whole("bytes", header["bytes"]), size - place), sum(header["rx_time"])
         frequency = check_frequency(header.get("rx_freq"))
-        if due is None or abs(time - due) > 1e-5 + 2 / first["rx_rate"] or frequency != captures[-1].frequency:
+        # Every tag starts a header, which then repeats the time of the one before.
+        jumped = time != stamped and abs(time - due) > 1e-5 + 2 / first["rx_rate"]
+        if not captures or jumped or frequency != captures[-1].frequency:
             captures.append(Capture(samples, frequency))
+        if length < header["bytes"]:
+            warn(f"{data} is shorter than its headers say. All that it has is read.")
         if attached:
             file.seek(place + length)
         try:
             after = _header(file)
         except (struct.error, KeyError, IndexError, TypeError, ValueError):
             # A header's length is filled in only when its run ends.
-            if place + header["bytes"] != size:
+            if place + length < size:
                 warn(f"{data} was not closed properly, as after a crash. All that it has is read.")
             segments = Segments(data, stored, [*runs, (place, size - place if not length or not attached else length)])
+            captures = [capture for capture in captures if capture.start_sample < segments.sample_count]
             return Recording(data, segments.sample_count, check_sample_rate(first["rx_rate"]), segments.read, captures)
         runs.append((place, length))
         samples += length // stored.sample_bytes
-        header, due = after, time + length / stored.sample_bytes / check_sample_rate(first["rx_rate"])
+        header, stamped, due = (
+            after,
+            time,
+            (due if runs[1:] and time == stamped else time)
+            + length / stored.sample_bytes / check_sample_rate(first["rx_rate"]),
+        )
     raise AmcError(f"it is over the limit of {MAX_SEGMENTS:,} headers.")
 
 

@@ -28,6 +28,10 @@ def open_matlab(path: Path, variable: str | None) -> Recording:
     def both(start: int, count: int) -> np.ndarray:
         return np.stack([part.read(start, count).real for part in parts], 1).view(np.complex64)[:, 0]
 
+    if parts[1:] and any(part.read(0, 4096).imag.any() for part in parts):
+        raise AmcError(f"{path}: I and Q must be real. Name one complex variable.")
+    # A real signal's frequencies count from 0 Hz, so its carrier's is already in them.
+    frequency = frequency if parts[1:] or parts[0].read(0, 4096).imag.any() else None
     return Recording(path, parts[0].sample_count, rate, both if parts[1:] else parts[0].read, [Capture(0, frequency)])
 
 

@@ -13,7 +13,7 @@ from gr_amcdistill.errors import AmcError, check_number, warn
 from gr_amcdistill.quantities import quantity
 
 _CHUNK_SAMPLES = 2**20
-_RATE_NAMES = r"fs|sr|srate|samp(le|ling)?(rate|freq(uency)?|clock)|clock"
+_RATE_NAMES = r"fs|sr|srate|samp(le|ling)?(rate|freq(uency)?|clock)"
 _INTERVAL_NAMES = r"xdelta|sampl(e|ing)(interval|period)"
 _FREQUENCY_NAMES = r"fc|inputcenter|(cent(er|re)|carrier)freq(uency)?"
 
@@ -35,7 +35,9 @@ def stated_settings(values: Mapping[str, Any]) -> tuple[float | None, float | No
         unit = re.search(r"[(\[](.*)[)\]]", name)
         key = re.sub(r"[(\[].*|[\W_]|hz$", "", name.lower())
         with suppress(AmcError):
-            number = float(quantity(f"{str(value).strip()} {unit[1] if unit else ''}".replace(",", ".")))
+            # Before three digits, a comma may mark thousands as well as decimals, and `quantity` refuses it.
+            text = re.sub(r"(?<=\d),(?!\d{3}(?!\d))", ".", str(value).strip())
+            number = float(quantity(f"{text} {unit[1] if unit else ''}"))
             if re.fullmatch(_RATE_NAMES, key):
                 rate = check_sample_rate(number)
             elif re.fullmatch(_INTERVAL_NAMES, key) and number > 0:
@@ -61,6 +63,8 @@ class Recording:
     captures: list[Capture] = field(default_factory=lambda: [Capture(0)])
     annotations: Any = ()  # SigMF's, unchecked
     offset: int = 0  # the number that those give the first sample
+    member: str = ""  # of an archive
+    channel: int | None = None  # where there are several
     datatype: str | None = None  # if the file is nothing but samples
 
     def known_sample_rate(self) -> float:

@@ -1,5 +1,6 @@
 """SigMF pairs and archives. The `sigmf` package is slow to import and can return header bytes as samples."""
 
+import io
 import json
 import lzma
 import tarfile
@@ -7,17 +8,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any, NamedTuple
 
-from gr_amcdistill.errors import AmcError, check_number, check_whole
+from gr_amcdistill.errors import AmcError, check_number, check_whole, warn
 from gr_amcdistill.recordings.datatypes import Datatype
 from gr_amcdistill.recordings.recording import Capture, Recording, check_sample_rate
 from gr_amcdistill.recordings.segments import Opener, Segments
 
-MAX_METADATA_BYTES, MAX_MEMBERS, MAX_CHANNELS = 2**26, 10_000, 64
+MAX_METADATA_BYTES, MAX_MEMBERS, MAX_CHANNELS = 2**25, 10_000, 64
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 _DAMAGE = (
     tarfile.TarError,
@@ -53,7 +55,10 @@ def open_archive(path: Path) -> list[Recording]:
     with _undamaged(path):
         members = dict(_members(path))
     recordings = []
-    for name in sorted(name for name in members if name.suffix.lower() == ".sigmf-meta" and name.name[:2] != "._"):
+    # In the order of their samples, since a compressed archive is slow to read backwards.
+    places = {name: place for place, name in enumerate(members)}
+    metas = [name for name in members if name.suffix.lower() == ".sigmf-meta" and name.name[:2] != "._"]
+    for name in sorted(metas, key=lambda name: places.get(name.with_suffix(".sigmf-data"), places[name])):
         recordings += _recordings(path, name.name, lambda other, name=name: members.get(name.with_name(other)))  # type: ignore[misc]
     if not recordings:
         raise AmcError(f"{path} holds no .sigmf-meta file.")
@@ -73,9 +78,7 @@ def _undamaged(path: Path) -> Iterator[None]:
 def _members(path: Path) -> Iterator[tuple[PurePosixPath, _File]]:
     archive: Any = zipfile.ZipFile(path) if path.suffix.lower() == ".zip" else tarfile.open(path)  # noqa: SIM115
     is_zip = isinstance(archive, zipfile.ZipFile)
-    entries = list(islice(archive.infolist() if is_zip else archive, MAX_MEMBERS + 1))
-    if len(entries) > MAX_MEMBERS:
-        raise AmcError(f"{path} is over the limit of {MAX_MEMBERS:,} members.")
+    is_plain = not is_zip and isinstance(archive.fileobj, io.BufferedReader)
     # Kept open, since a compressed member would be unpacked from its start for each read.
     stream = cache(archive.open if is_zip else archive.extractfile)
 
@@ -84,9 +87,23 @@ def _members(path: Path) -> Iterator[tuple[PurePosixPath, _File]]:
         with _undamaged(path):
             yield stream(entry)
 
-    for entry in entries:
-        if is_zip or entry.isreg():
-            name, size = (entry.filename, entry.file_size) if is_zip else (entry.name, entry.size)
+    held = 0
+    for number, entry in enumerate(archive.infolist() if is_zip else archive):
+        if number == MAX_MEMBERS:
+            raise AmcError(f"{path} is over the limit of {MAX_MEMBERS:,} members.")
+        if not (is_zip or entry.isreg()):
+            continue
+        name, size = (entry.filename, entry.file_size) if is_zip else (entry.name, entry.size)
+        if name.lower().endswith(".sigmf-meta"):
+            if (held := held + size) > MAX_METADATA_BYTES:
+                raise AmcError(f"{path} is over the limit of {MAX_METADATA_BYTES >> 20} MiB for metadata.")
+            yield PurePosixPath(name), _File(size, partial(io.BytesIO, stream(entry).read()))
+        elif is_plain and entry.offset_data + size > (end := path.stat().st_size):
+            warn(f"{path} is cut off in {name}. All that it has is read.")
+            entry.size = end - entry.offset_data
+            yield PurePosixPath(name), _File(entry.size, partial(opened, entry))
+            return
+        else:
             yield PurePosixPath(name), _File(size, partial(opened, entry))
 
 
@@ -96,7 +113,6 @@ def _recordings(path: Path, name: str, beside: Callable[[str], _File | None]) ->
     if meta.size > MAX_METADATA_BYTES:
         raise AmcError(f"{path} is over the limit of {MAX_METADATA_BYTES >> 20} MiB for metadata.")
     with meta.open() as file:
-        file.seek(0)
         text = file.read()
     try:
         return _channels(path, name, json.loads(text), beside)
@@ -115,6 +131,9 @@ def _channels(path: Path, name: str, content: dict[str, Any], beside: Callable[[
     data_name = fields.get("core:dataset") or name[:-4] + ("DATA" if name[-4:].isupper() else "data")
     if "core:dataset" in fields and (PureWindowsPath(data_name).name != data_name or data_name == ".."):
         raise AmcError(f"its core:dataset, {data_name!r}, must name a file in the same folder.")
+    named = path.with_name(data_name) if "core:dataset" in fields else path
+    if named.is_symlink() and named != path and named.resolve().parent != path.parent.resolve():
+        raise AmcError(f"its core:dataset, {data_name}, is a link out of its folder.")
     if not (data := beside(data_name)):
         raise AmcError(f"its samples, {data_name}, are missing.")
 
@@ -139,7 +158,8 @@ def _channels(path: Path, name: str, content: dict[str, Any], beside: Callable[[
         if start < segments.sample_count
     ]
     rate, notes = None if rate is None else check_sample_rate(rate), content.get("annotations") or []
+    whole = Recording(path, segments.sample_count, rate, segments.read, captures, notes, offset, name)
     return [
-        Recording(path, segments.sample_count, rate, partial(segments.read, channel=number), captures, notes, offset)
-        for number in range(channels)
+        replace(whole, read=partial(segments.read, channel=n), channel=n if channels > 1 else None)
+        for n in range(channels)
     ]

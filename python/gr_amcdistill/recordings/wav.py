@@ -48,11 +48,15 @@ def open_wav(path: Path) -> Recording:
     else:
         count, values = _compressed(path)
 
+    audio = 0 if channels == 1 or not count else _audio_channel(values, count)
+
     def read(start: int, count: int) -> np.ndarray:
-        return _as_samples(np.ascontiguousarray(values(start, count)))
+        if audio is None:
+            return np.ascontiguousarray(values(start, count)).view(np.complex64)[:, 0]
+        return values(start, count)[:, audio].astype(np.complex64)
 
     # In a receiver's audio, the dial's frequency is not that of 0 Hz.
-    frequency = _tuning(chunks.headings.get(b"auxi", b"")) or from_name(path.name).frequency if channels == 2 else None
+    frequency = _tuning(chunks.headings.get(b"auxi", b"")) or from_name(path.name).frequency if audio is None else None
     return Recording(path, count, float(rate) or None, read, [Capture(0, frequency)])
 
 
@@ -65,6 +69,20 @@ def _walk(file: IO[bytes], path: Path) -> _Chunks:
         name, length = struct.unpack("<4sI", file.read(8).ljust(8, b"\0"))
         return name if re.fullmatch(rb"[A-Za-z_][\w ]{3}", name) else b"", length
 
+    def is_trailer(place: int) -> bool:
+        """Whether what follows samples is more chunks. Samples can look like one, but not like a chain to the end."""
+        for _ in range(64):
+            name, length = heading(place)
+            if (
+                size - place < 8
+                or name in (b"data", b"kiwi")
+                or (name[:3] in (b"ID3", b"TAG") and size - place < 2**20)
+            ):
+                return True
+            if not name or (place := place + 8 + length + length % 2) > size + 1:
+                break
+        return False
+
     for _ in range(2 * MAX_SEGMENTS):
         name, length = heading(place)
         if not name:
@@ -73,12 +91,7 @@ def _walk(file: IO[bytes], path: Path) -> _Chunks:
         if name == b"data":
             if length == 2**32 - 1 and len(sizes := chunks.headings.get(b"ds64", b"")) >= 16:
                 length = int.from_bytes(sizes[8:16], "little")
-            end = place + length + length % 2
-            after, its_length = heading(end)
-            is_followed = after in (b"data", b"kiwi") or (after and end + 8 + its_length <= size + 1)
-            if place + length > size or not (
-                is_followed or size - end < 8 or (after[:3] in (b"ID3", b"TAG") and size - end < 2**20)
-            ):
+            if place + length > size or not is_trailer(place + length + length % 2):
                 warn(
                     f"{path} declares {length:,} bytes of samples and has {size - place:,}, as after a crash. "
                     "All are read."
@@ -110,12 +123,15 @@ def _compressed(path: Path) -> tuple[int, Callable[[int, int], np.ndarray]]:
     return frames, lambda start, count: soundfile.read(path, count, start, dtype="float32", always_2d=True)[0]
 
 
-def _as_samples(values: np.ndarray) -> np.ndarray:
-    if values.shape[1] == 2:
-        # Sound cards store mono audio twice, or on one side. As I and Q that would be a signal and its image.
-        finite = np.nan_to_num(values[:: 1 + len(values) // 2**16], posinf=0, neginf=0).astype(float)
-        (left, shared), (_, right) = finite.T @ finite
-        if np.hypot(left - right, 2 * shared) < _ONE_SIGNAL * (left + right):
-            return values.view(np.complex64)[:, 0]
-        values = values[:, :: 1 if left >= right else -1]
-    return values[:, 0].astype(np.complex64)
+def _audio_channel(values: Callable[[int, int], np.ndarray], count: int) -> int | None:
+    """Sound cards store mono audio twice, or on one side. As I and Q that would be a signal and its image."""
+    parts = [
+        np.nan_to_num(values(start, 4096), posinf=0, neginf=0).astype(float)
+        for start in range(0, count, 4096 + count // 64)
+    ]
+    # A radio's DC spike, or a strong carrier at 0 Hz, is also alike in both. So each frequency has one vote.
+    bins = np.array([np.fft.rfft(part * np.hanning(len(part) + 2)[1:-1, None], 4096, axis=0) for part in parts])
+    (left, right), shared = (abs(bins) ** 2).sum(axis=0).T, (bins[..., 0] * bins[..., 1].conj()).real.sum(axis=0)
+    heard = left + right > 0.1 * np.quantile(left + right, 0.9)
+    alike = np.hypot(left - right, 2 * shared)[heard] > _ONE_SIGNAL * (left + right)[heard]
+    return int(right.sum() > left.sum()) if heard.any() and alike.mean() > 0.8 else None
