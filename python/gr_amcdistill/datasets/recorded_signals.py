@@ -139,7 +139,7 @@ def _pieces(label: str, spans: list[Span], header: Header) -> list[_Piece]:
 
 
 def _found(label: str, spans: list[Span], header: Header) -> list[tuple[int, _Piece]]:
-    """Each with its window's start. Windows are spread over the spans, so that the time taken does not grow with them."""
+    """Each with its window's start. Windows are spread over the spans, so that long spans take no longer."""
     counts = [-(-(span.end - span.start) // _WINDOW) for span in spans]
     edges, pieces = np.cumsum([0, *counts]), []
     for place in np.unique(np.linspace(0, edges[-1] - 1, _MOST_WINDOWS).astype(int)) if spans else ():
