@@ -191,3 +191,20 @@ def test_a_faint_spur_does_not_keep_an_ended_signal_going():
 def test_a_channel_that_was_unknown_for_long_is_named_when_it_can_be():
     sent = np.concatenate([made.band_noise(12 * 2**18, 0.1), made.linear("QPSK", 5 * 2**18, 10)])
     assert labels(heard(sent, rate=48e3)) == ["UNKNOWN", "QPSK"]
+
+
+@pytest.mark.parametrize("prefix", [256, 1024, 2048])
+def test_large_ofdm_is_told_by_its_prefix(prefix):
+    assert labels(heard(made.ofdm(COUNT, 8192, 3000, prefix))) == ["OFDM"]
+
+
+@pytest.mark.parametrize("kind", ["echo", "loop", "repeated preamble"])
+def test_noise_that_repeats_otherwise_is_not_ofdm(kind):
+    sent = made.band_noise(COUNT, 0.3)
+    if kind == "echo":
+        sent = sent + 0.4 * np.roll(sent, 5000)
+    for start in range(0, COUNT - 6000, {"echo": COUNT, "loop": 3000, "repeated preamble": 17_000}[kind]):
+        sent[start + 3000 : start + 6000] = sent[start : start + 3000]
+    found = labels(heard(sent))
+    assert "UNKNOWN" in found
+    assert "OFDM" not in found

@@ -119,7 +119,7 @@ def _examples(heard: Heard, rng: np.random.Generator) -> Iterator[_Example]:
         elif label is None or (empty := empty + 1) > 2 or rng.random() < 0.45:
             continue
         stretch, candidate = extracted(spectrogram, candidate, start, end)
-        (frame,) = waveform_frames(spectrogram, candidate, alone(stretch, candidate.band), _FRAME_LENGTH, 1)
+        (frame,) = waveform_frames(alone(stretch, candidate.band), _FRAME_LENGTH, 1)
         count, number = int(np.count_nonzero(frame)), _LABELS.index(label)
         posterior = np.eye(len(_LABELS))[number]
         if station and station.symbols and station.noise is not None:

@@ -164,7 +164,7 @@ def _in_window(samples: np.ndarray, band: Band | None, frame_length: int, is_noi
         candidate = exact_inner_times(spectrogram, candidate, len(samples))
         for times in look_times(candidate, 4) if candidate.symbols >= MIN_SYMBOLS else ():
             stretch, seen = extracted(spectrogram, candidate, *times)
-            frames = waveform_frames(spectrogram, seen, alone(stretch, seen.band), frame_length, 4)
+            frames = waveform_frames(alone(stretch, seen.band), frame_length, 4)
             pieces.append(_Piece(stretch, seen, frames))
     return pieces[:_MOST_PIECES]
 

@@ -9,7 +9,7 @@ from scipy import fft
 from gr_amcdistill.receiver.bands import Band, measured
 from gr_amcdistill.receiver.detect import Candidate
 from gr_amcdistill.receiver.spectrogram import Spectrogram
-from gr_amcdistill.receiver.stretch import Stretch, bins_from, pooled, squared
+from gr_amcdistill.receiver.stretch import Stretch, pooled, squared
 from gr_amcdistill.receiver.synchronise import as_frame
 
 OVERSAMPLING = 2  # of a frame, against its signal's band
@@ -19,8 +19,6 @@ _ROOM = 2.4  # of an extract, likewise
 _COARSE_BINS = 24  # A narrower band is measured again, more finely than the spectrogram can.
 _LEAST_BINS = 100  # of a frame's band, so that a bare carrier's frame is not a few samples
 _NEIGHBOUR_LEVEL = 0.02  # beside a signal's band, against the level in it; its own sidelobes are lower
-_GAUSSIAN_KURTOSIS = 1.85
-_REPEAT_SYMBOLS = 50_000  # searched for a long repetition
 
 
 def exact_times(spectrogram: Spectrogram, candidate: Candidate, starts: bool, ends: bool) -> Candidate:
@@ -151,51 +149,19 @@ def alone(stretch: Stretch, band: Band) -> Stretch:
     return stretch.from_bins(bins, middle)
 
 
-def waveform_frames(
-    spectrogram: Spectrogram, candidate: Candidate, stretch: Stretch, frame_length: int, most: int
-) -> list[np.ndarray]:
+def waveform_frames(stretch: Stretch, frame_length: int, most: int) -> list[np.ndarray]:
     """The loudest frames of a stretch that is `alone`, at unit power, and padded with zeros."""
     samples, size = stretch.samples, frame_length // 8
     pieces = [samples]
     if len(samples) > frame_length:
-        power = squared(samples)
-        loudness = np.convolve(np.sqrt(pooled(power, size)), np.ones(8), "valid")
+        loudness = np.convolve(np.sqrt(pooled(squared(samples), size)), np.ones(8), "valid")
         firsts: list[int] = []
         for place in np.argsort(-loudness).tolist():
             if len(firsts) < most and all(abs(place * size - first) >= 0.75 * frame_length for first in firsts):
                 firsts.append(place * size)
         pieces = [samples[first : first + frame_length] for first in firsts]
-        inside = power[firsts[0] :][:frame_length]
-        if np.mean(inside**2) > _GAUSSIAN_KURTOSIS * inside.mean() ** 2:
-            repeat = _repeat(spectrogram, candidate, stretch, frame_length // 2)
-            pieces = pieces if repeat is None else [repeat]
     return [as_waveform_frame(piece, frame_length) for piece in pieces]
 
 
 def as_waveform_frame(samples: np.ndarray, frame_length: int) -> np.ndarray:
     return as_frame(samples / np.float32(math.sqrt(squared(samples[:frame_length]).mean()) + 1e-30), frame_length)
-
-
-def _repeat(spectrogram: Spectrogram, candidate: Candidate, stretch: Stretch, half: int) -> np.ndarray | None:
-    """Two pieces that repeat each other, where that is too far apart for one frame: a large OFDM's cyclic prefix."""
-    reach, middle = _REPEAT_SYMBOLS / candidate.band.width / 2, stretch.start + stretch.duration / 2
-    start, end = max(candidate.start, middle - reach), min(candidate.end, middle + reach)
-    if end - start > 1.3 * stretch.duration:
-        stretch = alone(extracted(spectrogram, candidate, start, end)[0], candidate.band)
-    samples = stretch.samples / (abs(stretch.samples) + np.float32(1e-9))
-    longest = min(len(samples) // 2, len(samples) - half)
-    power = squared(fft.fft(samples, fft.next_fast_len(len(samples) + longest)))
-    likeness = squared(fft.rfft(power)[half // 2 : longest]) / (len(samples) - np.arange(half // 2, longest))
-    if len(likeness) < 16 or likeness.max() < 18 * likeness.mean():
-        return None
-    lag = half // 2 + int(likeness.argmax())
-    size = half // 8
-    products = pooled(samples[lag:] * samples[:-lag].conj(), size)
-    if abs(products.mean()) > 0.5:  # All of it repeats, as a generator's loop does.
-        return None
-    sums = np.convolve(products, np.ones(8), "valid")
-    first = int(abs(sums).argmax()) * size
-    if lag <= half:
-        return bins_from(stretch.samples, first, 2 * half)
-    in_phase = np.complex64(np.exp(-1j * np.angle(sums[first // size])))
-    return np.concatenate([stretch.samples[first:][:half], stretch.samples[first + lag :][:half] * in_phase])

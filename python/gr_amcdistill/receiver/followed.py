@@ -107,8 +107,8 @@ class Followed(Track):
     def reveal(self, since: float) -> None:
         """Once what hid it has ended, it is a signal of its own."""
         if self._hidden_by and self._hidden_by.end < since:
-            self.start, self.is_backdrop, self.is_outdone = max(self.start, self._hidden_by.end), False, False
-            self._hidden_by = None
+            self.start = self.start if self.is_signal else max(self.start, self._hidden_by.end)
+            self.is_backdrop, self.is_outdone, self._hidden_by = False, False, None
 
     def absorbs(self, other: "Followed") -> bool:
         """Whether that was this signal before its whole band showed: a pause, one tone, or a bare preamble."""

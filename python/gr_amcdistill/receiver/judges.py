@@ -16,6 +16,7 @@ from gr_amcdistill.signals.labels import NOISE, UNKNOWN, candidates
 
 # How much likelier a linear signal is than another to give a known constellation, and to give none.
 _ODDS_OF_CONSTELLATION, _ODDS_OF_NONE = 8, 0.4
+_ODDS_OF_PREFIX = 50  # that noise with a cyclic prefix is OFDM
 _UNNAMED_LINEAR = 0.6  # of those that give none: the share whose constellation is not among the classes
 
 
@@ -70,6 +71,14 @@ class Judges:
 
     def linear_share(self, probabilities: np.ndarray) -> float:
         return float(probabilities[:, self._linear].sum(axis=1).mean())
+
+    def noise_share(self, probabilities: np.ndarray) -> float:
+        return float(probabilities[:, -1].mean())
+
+    def with_cyclic_prefix(self, probabilities: np.ndarray) -> np.ndarray:
+        """What seemed to be noise is OFDM, if that is a class."""
+        odds = np.where(np.array(self._labels) == "OFDM", _ODDS_OF_PREFIX * probabilities[:, -1:], 0)
+        return (probabilities + odds) / (1 + odds.sum(axis=1, keepdims=True))
 
     def half_linear(self, probabilities: np.ndarray) -> np.ndarray:
         return (probabilities + self._linear / self._linear.sum()) / 2

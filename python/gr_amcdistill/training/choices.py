@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -17,6 +18,7 @@ from gr_amcdistill.training.losses import METHODS, Loss, Method
 from gr_amcdistill.training.model import Model
 from gr_amcdistill.training.networks import IMAGE_NETWORKS, NETWORKS, NetworkBuilder, options_for
 from gr_amcdistill.training.networks.waveform import Waveform
+from gr_amcdistill.training.new_classes import add_classes
 
 Network = str | NetworkBuilder | nn.Module
 
@@ -64,14 +66,16 @@ def chosen_attack(choice: str | Attack | None, share: float, spr_db: float | Non
     return replace(attack, spr_db=spr_db) if isinstance(attack, Pgd) and spr_db is not None else attack
 
 
-def built(network: Network, options: dict[str, Any], dataset: Dataset) -> tuple[dict[str, Any], nn.Module]:
-    """What rebuilds the module, and the module."""
+def built(
+    network: Network, options: dict[str, Any], dataset: Dataset, rows: np.ndarray
+) -> tuple[dict[str, Any], nn.Module]:
+    """What rebuilds the module, and the module. `rows` are those that it may learn."""
     description = {"name": f"custom {name_of(network)}"}
     if isinstance(network, Model):
         description, module = network.info.network, copy.deepcopy(network.network)
         known = network.info.labels
         if isinstance(module, Waveform) and len(dataset.labels) > len(known) and dataset.labels[: len(known)] == known:
-            module.add_classes(len(dataset.labels) - len(known))
+            add_classes(module, dataset, rows)
             network = module
     elif isinstance(network, nn.Module):
         module = copy.deepcopy(network)

@@ -71,9 +71,11 @@ def train(
     attack = choices.chosen_attack(defaults.attack if attack is None and share else attack, share, spr_db, dataset)
     path = None if checkpoint is None else check_writable(Path(checkpoint), overwrite=True)
 
+    rows = split_rows(dataset.true_labels, validation := check_number("validation", validation, 0.001, 0.5))[0]
+
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(check_whole("seed", seed))
-        description, module = choices.built(network, own, dataset)
+        description, module = choices.built(network, own, dataset, rows)
         if learning_rate is None:
             learning_rate = defaults.learning_rate or getattr(module, "learning_rate", 1e-3)
         if batch_size is None:
@@ -88,13 +90,13 @@ def train(
             "epochs": check_whole("epochs", defaults.epochs if epochs is None else epochs, 1, 100_000),
             "batch_size": check_whole("batch_size", batch_size, 2),
             "learning_rate": check_number("learning_rate", learning_rate, 1e-9, 10),
-            "validation": check_number("validation", validation, 0.001, 0.5),
+            "validation": validation,
         }
         if isinstance(network, Model):
             settings["started_from"] = network.info.recipe
         if from_likelihood and isinstance(module, Student):
             settings["started_from"] = "likelihood"
-            start_from_likelihood(module, dataset, split_rows(dataset.true_labels, validation)[0])
+            start_from_likelihood(module, dataset, rows)
 
         if isinstance(method, Distillation):
             method = replace(method, **of_method)

@@ -1,7 +1,6 @@
 """A network for what the blind receiver extracts: any modulation, at about twice its bandwidth."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -37,15 +36,6 @@ class Waveform(nn.Module):
         )
         statistics = sum(inputs[2:]) + sum(inputs[3:]) + 64 + 56 + 32 * CELLS // 16 + 1
         self.head = perceptron(statistics, 256, len(labels))
-
-    def add_classes(self, count: int) -> None:
-        """They come after the others, and start out unlikely."""
-        layers = cast(nn.Sequential, self.head)
-        old = cast(nn.Linear, layers[-1])
-        layers[-1] = new = nn.Linear(old.in_features, old.out_features + count)
-        with torch.no_grad():
-            new.weight[:] = torch.cat([old.weight, old.weight.mean(0).expand(count, -1)])
-            new.bias[:] = torch.cat([old.bias, old.bias.mean().expand(count)])
 
     def forward(self, frames: Tensor) -> Tensor:
         if self.training:
