@@ -40,7 +40,7 @@ def _comes_once_a_symbol(samples: np.ndarray, lag: int) -> bool:
     count = fft.next_fast_len(16 * len(products))
     spectrum, unit = squared(fft.fft(products, count)), count * size / lag
     slower, lines = spectrum[int(0.3 * unit) : int(0.55 * unit)], spectrum[int(0.62 * unit) : int(0.99 * unit) + 1]
-    return 0 < lines.argmax() < len(lines) - 1 and lines.max() > max(0.4 * spectrum[0], 2 * slower.max())
+    return bool(0 < lines.argmax() < len(lines) - 1 and lines.max() > max(0.4 * spectrum[0], 2 * slower.max()))
 
 
 def _fills_the_band(power: np.ndarray, lag: int) -> bool:

@@ -54,7 +54,8 @@ class Followed(Track):
         if max(found.start - self.end, self.start - found.end) > self.pause:
             return 0
         likeness = band.shared(found.band) / max(band.width, found.band.width)
-        if self.is_named and not self.is_outdone and band.holds(found.band, 0.1 * band.width):
+        # A name for the whole band may be that of a signal in it, which then needs a track of its own.
+        if self.is_named and self.latest.snr and not self.is_outdone and band.holds(found.band, 0.1 * band.width):
             faint = share < (0.1 if found.start < self.start - self.pause else _FAINT) and self.label != "SSB-AM"
             idling = found.is_line and share > 0.15 and found.start > self.start
             if idling or (self.is_restless and not faint):
