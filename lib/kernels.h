@@ -117,6 +117,26 @@ struct LookupJob {
     float* sums;          // [width]
 };
 
+// Each row is the hop before and its own, times the window. A hop is so many floats.
+struct WindowJob {
+    const float *last_hop, *hops, *window;
+    Index rows, values;
+    float* output;
+};
+
+constexpr Index kCellRows = 2, kCellBins = 4;
+
+// Marks the cells of a spectrogram in any rectangle, 4^i cells by 4^j, whose sum passes its limit.
+struct CellJob {
+    const float* power;
+    Index rows, bins;
+    const float* weights;  // [bins], which make a cell of noise 1
+    const float* limits;   // [i, j]
+    Index spans;           // the values of j
+    float* scratch;        // twice as large as `found`
+    bool* found;           // [rows / kCellRows, bins / kCellBins], all false before
+};
+
 struct Kernels {
     void (*likelihood)(const LikelihoodJob&);
     void (*filter)(const FilterJob&);
@@ -129,6 +149,9 @@ struct Kernels {
     void (*lookup)(const LookupJob&, float* logits);
     float (*crowding)(const Sample* frame, Index count, float near);
     double (*oscillate)(const OscillatorJob&);  // returns the turns at its end
+    void (*window_rows)(const WindowJob&);
+    void (*square)(const Sample* samples, Index count, float* powers);
+    void (*loud_cells)(const CellJob&);
 };
 
 // The likelihood in double precision, for values whose squares leave the range of a float.

@@ -111,6 +111,53 @@ py::tuple oscillate(const Array<Sample>& signal, float gain, float limit, double
     return py::make_tuple(output, turns);
 }
 
+void window_rows(const Array<float>& last_hop, const Array<float>& hops, const Array<float>& window,
+                 Output& output) {
+    const Index values = last_hop.size(), rows = output.shape(0);
+    require(has_shape(hops, {rows, values}) && has_shape(output, {rows, values}) &&
+                window.size() == 2 * values,
+            "the hops, the window and the output do not fit each other");
+    float* windowed = reinterpret_cast<float*>(output.mutable_data());
+    py::gil_scoped_release unlocked;
+    kernels().window_rows({last_hop.data(), hops.data(), window.data(), rows, values, windowed});
+}
+
+Array<float> square(const Array<Sample>& samples) {
+    Array<float> powers(
+        std::vector<py::ssize_t>(samples.shape(), samples.shape() + samples.ndim()));
+    float* output = powers.mutable_data();
+    // Getting the GIL back can take far longer than a few thousand samples do.
+    std::optional<py::gil_scoped_release> unlocked;
+    if (samples.size() > 100'000) unlocked.emplace();
+    kernels().square(samples.data(), samples.size(), output);
+    unlocked.reset();
+    return powers;
+}
+
+Array<bool> loud_cells(const Array<float>& power, const Array<float>& weights,
+                       const Array<float>& limits) {
+    const Index rows = power.shape(0), bins = weights.size();
+    require(has_shape(power, {rows, bins}) && limits.ndim() == 2 && limits.shape(0) < 20 &&
+                rows / kCellRows < Index{2} << 2 * limits.shape(0),
+            "the power, the weights and the limits do not fit each other");
+    Array<bool> found({rows / kCellRows, bins / kCellBins});
+    Array<float> scratch(2 * found.size());
+    std::fill_n(found.mutable_data(), found.size(), false);
+    const CellJob job{power.data(),
+                      rows,
+                      bins,
+                      weights.data(),
+                      limits.data(),
+                      limits.shape(1),
+                      scratch.mutable_data(),
+                      found.mutable_data()};
+    {
+        py::gil_scoped_release unlocked;
+        kernels().loud_cells(job);
+    }
+    return found;
+}
+
 void fade(const Array<Sample>& input, const Array<Piece>& pieces, const Array<Index>& first_taps,
           const Array<float>& delay_taps, const Array<float>& amplitudes, const Array<float>& turns,
           const Array<float>& rates, Output& output) {
@@ -254,11 +301,16 @@ PYBIND11_MODULE(_native, module) {
     module.attr("TAP_MULTIPLE") = kTapMultiple;
     module.attr("DELAY_TAPS") = kDelayTaps;
     module.attr("ROW_MULTIPLE") = kRowMultiple;
+    module.attr("CELL_ROWS") = kCellRows;
+    module.attr("CELL_BINS") = kCellBins;
     module.attr("RAYS") = kRays;
     py::class_<Constellation>(module, "Constellation").def(py::init(&make_constellation));
     module.def("log_sums", &log_sums);
     module.def("filter_at", &filter_at);
     module.def("oscillate", &oscillate);
+    module.def("window_rows", &window_rows, py::arg(), py::arg(), py::arg(), py::arg().noconvert());
+    module.def("square", &square);
+    module.def("loud_cells", &loud_cells);
     module.def("fade", &fade);
     module.def("add_noise", &add_noise);
     module.def("add_pattern", &add_pattern, py::arg(), py::arg(), py::arg(), py::arg(),

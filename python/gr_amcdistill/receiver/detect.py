@@ -51,19 +51,26 @@ def whole_candidates(samples: np.ndarray) -> tuple[Spectrogram, list[Candidate]]
     return spectrogram, find_candidates(spectrogram, surveyed(1, spectrogram.power(1, rows), not samples.imag.any()))
 
 
-def find_candidates(spectrogram: Spectrogram, survey: Survey, settled: Sequence[Band] = ()) -> list[Candidate]:
+def find_candidates(
+    spectrogram: Spectrogram, survey: Survey, settled: Sequence[Band] = (), due: Sequence[Band] = ()
+) -> list[Candidate]:
     """In one window, largest first. One may lie inside another.
 
     `settled` are the bands of signals that are known. While those are steady, what stirs in them is not searched.
+    Of them, those that are `due` for a look are measured afresh.
     """
     (first, power, steady, averaged, cut, real), size = survey, spectrogram.size
 
     def band(middle: float, width: float) -> Band:
         return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
 
-    levelled, held = _levelled(
-        power, steady, [Band(((b.centre + 0.5) * size + 0.5 - cut) % size, b.width * size) for b in settled]
-    )
+    levelled, held = steady.copy(), np.zeros(len(steady), bool)
+    for each in settled:
+        if kept := _held_bins(power, ((each.centre + 0.5) * size + 0.5 - cut) % size, each.width * size):
+            bins, level = kept
+            held[bins] = True
+            if each not in due:  # Its lines and ripples would be found, and grouped again, in every window.
+                levelled[bins] = level
     humps = find_humps(levelled, averaged, size)
     known = [hump for hump in humps if any(band(hump.middle, hump.width).resembles(other) for other in settled)]
     humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
@@ -73,7 +80,9 @@ def find_candidates(spectrogram: Spectrogram, survey: Survey, settled: Sequence[
         boxes += [box] if hump in known and held[int(hump.middle)] else _parts(power, box, real)
     lasting = [box.hump for box in boxes if box.hump in known and box.rows == len(power)]
     regions = [
-        r for r in find_regions(power, steady, averaged, held) if not any(_stirs(power, r, hump) for hump in lasting)
+        r
+        for r in find_regions(power, steady, averaged, held)
+        if not any(_stirs(power, r, hump, held) for hump in lasting)
     ]
     if len(regions) > _MOST_BOXES:
         regions.sort(key=lambda region: -power[region.first : region.last, region.low : region.high].sum())
@@ -107,30 +116,24 @@ def find_candidates(spectrogram: Spectrogram, survey: Survey, settled: Sequence[
     return sorted(candidates, key=lambda candidate: (-candidate.symbols, candidate.start))
 
 
-def _levelled(power: np.ndarray, steady: np.ndarray, bands: list[Band]) -> tuple[np.ndarray, np.ndarray]:
-    """The spectrum with each of these bands, in bins, made flat if its power never dips; and the bins that were.
-
-    A known signal's lines and ripples would otherwise be found, and grouped again, in every window.
-    """
-    levelled, held = steady.copy(), np.zeros(len(steady), bool)
-    for centre, width in bands:
-        bins = slice(round(centre - width / 2), round(centre + width / 2))
-        if width > 8 and bins.start >= 0 and bins.stop <= len(steady) and len(power) >= 16:
-            levels = pooled(np.einsum("ij->i", power[:, bins]), 2)
-            if levels.min() > 0.25 * levels.mean():
-                levelled[bins], held[bins] = levels.mean() / (bins.stop - bins.start), True
-    return levelled, held
+def _held_bins(power: np.ndarray, centre: float, width: float) -> tuple[slice, float] | None:
+    """A band's bins and their mean level, if its power never dips."""
+    bins = slice(round(centre - width / 2), round(centre + width / 2))
+    if width <= 8 or bins.start < 0 or bins.stop > power.shape[1] or len(power) < 16:
+        return None
+    levels = pooled(np.einsum("ij->i", power[:, bins]), 2)
+    return (bins, levels.mean() / (bins.stop - bins.start)) if levels.min() > 0.25 * levels.mean() else None
 
 
-def _stirs(power: np.ndarray, region: Region, hump: Hump) -> bool:
-    """Whether it reaches no further than a swing of the hump would, and touches that or is brief and faint."""
-    reach = 0.7 * hump.width + 8
-    if region.low < hump.low - reach or region.high > hump.high + reach:
-        return False
-    if region.low < hump.high + 4 and region.high > hump.low - 4:
-        return True
-    cells = power[region.first : region.last, region.low : region.high]
-    return len(cells) < len(power) / 6 and cells.sum() < 0.02 * len(cells) * hump.power
+def _stirs(power: np.ndarray, region: Region, hump: Hump, held: np.ndarray) -> bool:
+    """Whether it is the hump's swing, which touches that and stays near; or its splatter, brief and faint."""
+    beyond = max(hump.low - region.low, region.high - hump.high)
+    near, touches = beyond <= 0.7 * hump.width + 8, region.low < hump.high + 4 and region.high > hump.low - 4
+    if (near and touches) or beyond > 2.5 * hump.width + 8:
+        return near
+    cells, free = power[region.first : region.last, region.low : region.high], ~held[region.low : region.high]
+    share = (cells.mean(axis=0)[free].sum() - free.sum() * hump.floor) / hump.power
+    return share < 0.1 if len(cells) <= 4 else near and len(cells) < len(power) / 6 and share < 0.02
 
 
 def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:

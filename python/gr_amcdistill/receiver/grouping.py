@@ -54,16 +54,20 @@ def with_swings(power: np.ndarray, steady: list[Box], bursts: list[Box]) -> list
     """Both lists, where a burst that is only a steady signal's swing past its usual band has become part of that."""
     boxes = []
     for box in sorted(steady, key=lambda box: box.hump.width * box.rows, reverse=True):
-        hump = box.hump
+        hump, reach = box.hump, 1.5 * box.hump.width + 8
         swings = [
             burst
             for burst in bursts
-            if burst.shared_rows(box) > 0.7 * burst.rows < 0.6 * box.rows
-            and -1 < burst.shared_bins(box) < burst.hump.width - 0.5
+            if hump.low - reach < burst.hump.low < hump.high + 1
+            and hump.low - 1 < burst.hump.high < hump.high + reach
+            and burst.shared_rows(box) > 0.7 * burst.rows < 0.6 * box.rows
+            and burst.shared_bins(box) < burst.hump.width - 0.5
             and burst.hump.power < 2 * hump.power
             and burst.hump.width < 3 * hump.width + 8
         ]
-        bursts = [burst for burst in bursts if burst not in swings]
+        if swings:
+            taken = set(swings)
+            bursts = [burst for burst in bursts if burst not in taken]
         boxes.append(around(power, [box, *swings])._replace(first=box.first, last=box.last) if swings else box)
     return boxes + bursts
 

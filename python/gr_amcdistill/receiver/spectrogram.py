@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 from scipy import fft
 
+from gr_amcdistill import _native
 from gr_amcdistill.receiver.stretch import Stretch, squared
 
 _GUARD = 3  # bins at each side of an extract, over which it fades out
@@ -40,7 +41,7 @@ class Spectrogram:
         places = np.arange(size)
         # The alternating sign puts 0 Hz in the middle.
         window = np.sin(np.pi * places / size) ** 2 * (-1.0) ** places * scale
-        self._rising, self._falling = np.split(np.repeat(window, 2).astype(np.float32), 2)
+        self._window = np.repeat(window, 2).astype(np.float32)
 
     @classmethod
     def of_whole(cls, samples: np.ndarray) -> tuple["Spectrogram", int]:
@@ -61,10 +62,7 @@ class Spectrogram:
         hops = samples.view(np.float32).reshape(-1, self.size)
         fits = self._spares and len(self._spares[0]) == len(hops)
         block = self._spares.popleft() if fits else np.empty(hops.shape, np.complex64)
-        halves = block.view(np.float32).reshape(len(hops), 2, self.size)
-        np.multiply(self._last_hop, self._rising, out=halves[0, 0])
-        np.multiply(hops[:-1], self._rising, out=halves[1:, 0])
-        np.multiply(hops, self._falling, out=halves[:, 1])
+        _native.window_rows(self._last_hop, hops, self._window, block)
         self._last_hop = hops[-1].copy()
         return fft.fft(block, overwrite_x=True)
 

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
+from gr_amcdistill import _native
+
 
 def squared(values: np.ndarray) -> np.ndarray:
-    return values.real**2 + values.imag**2
+    return _native.square(values) if values.dtype == np.complex64 else values.real**2 + values.imag**2
 
 
 def pooled(values: np.ndarray, size: int) -> np.ndarray:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
+from gr_amcdistill import _native
 from gr_amcdistill.receiver.bands import runs
 
 _BLOCKS = 8
-_CELL_ROWS, _CELL_BINS = 2, 4
+_CELL_ROWS, _CELL_BINS = _native.CELL_ROWS, _native.CELL_BINS
+_LEVELS = 7  # of the sizes of rectangle, each way
 _FALSE_ALARM = 1e-9  # in one cell
 _LEAST_RISE = 1.8
 # A pause of so many symbols is part of one transmission. A keyed carrier's narrow core makes its pauses long.
@@ -41,29 +43,10 @@ def find_regions(power: np.ndarray, steady: np.ndarray, averaged: float, held: n
 
     Bins that are `held` by a known signal are not searched, though a burst may reach across them.
     """
-    rows = len(power) // _CELL_ROWS
-    if rows < 2:
+    if len(power) < 2 * _CELL_ROWS:
         return []
     weights = (~held / (_CELL_ROWS * _CELL_BINS * steady)).astype(np.float32)
-    cells = _halved(_halved(_halved(power, 0) * weights, 1), 1)
-    found = np.zeros(cells.shape, bool)
-    row_span = 1
-    while len(cells) >= 2:
-        wide, bin_span = cells, 1
-        while True:
-            limit = _limit(row_span * _CELL_ROWS, bin_span * _CELL_BINS, averaged) * row_span * bin_span
-            if wide.max() > limit:
-                loud = wide > limit
-                whole = loud.repeat(row_span, 0).repeat(bin_span, 1)
-                found[: len(whole), : whole.shape[1]] |= whole
-                # Left in, a strong burst would light the larger cells around it too.
-                wide[loud] = row_span * bin_span
-                if bin_span > 1:
-                    cells[loud.repeat(bin_span, 1)] = row_span
-            if wide.shape[1] < 4 or wide.shape[1] % 4:
-                break
-            wide, bin_span = _halved(_halved(wide, 1), 1), bin_span * 4
-        cells, row_span = _halved(_halved(cells, 0), 0), row_span * 4
+    found = _native.loud_cells(power, weights, _limits(averaged))
     if not found.any():
         return []
     for low, high in (runs(held) // _CELL_BINS).tolist():
@@ -71,17 +54,15 @@ def find_regions(power: np.ndarray, steady: np.ndarray, averaged: float, held: n
     return _regions(found, len(power))
 
 
-def _halved(cells: np.ndarray, axis: int) -> np.ndarray:
-    """Sums of pairs."""
-    return cells[:, :-1:2] + cells[:, 1::2] if axis else cells[:-1:2] + cells[1::2]
-
-
-@lru_cache(maxsize=1024)
-def _limit(rows: int, bins: int, averaged: float) -> float:
-    """What noise's mean over a cell seldom exceeds, allowing for the steady spectrum's own error."""
+@lru_cache(maxsize=64)
+def _limits(averaged: float) -> np.ndarray:
+    """What noise's sum over 4^i by 4^j cells seldom exceeds, allowing for the steady spectrum's own error."""
+    spans = 4.0 ** np.arange(_LEVELS)
+    rows, bins = _CELL_ROWS * spans[:, None], _CELL_BINS * spans
     terms = 0.95 * rows * (bins + 1) / 2
     error = 1 + 2.5 / np.sqrt(averaged * (bins + 1) / 2) + 1 / averaged
-    return max(_LEAST_RISE, float(special.gammainccinv(terms, _FALSE_ALARM) / terms * error))
+    means = np.maximum(_LEAST_RISE, special.gammainccinv(terms, _FALSE_ALARM) / terms * error)
+    return (means * np.outer(spans, spans)).astype(np.float32)
 
 
 def _regions(found: np.ndarray, rows: int) -> list[Region]:

@@ -37,10 +37,10 @@ class Watch:
     def _follow(self, survey: Survey, since: float, ending: bool) -> None:
         opening, closing = self._spectrogram.time(survey.first), self._spectrogram.time(survey.last - 1)
         going_on = [t for t in self._tracks if t.certainty > SURE and t.end >= since and not t.is_outdone]
-        # One that is about to be looked at is measured afresh.
-        settled = [t.latest.band for t in going_on if not self._is_due(t, self._until) and (t.is_settled or not ending)]
+        settled = [t for t in going_on if t.is_settled or not ending]
+        due = [t.latest.band for t in settled if self._is_due(t, self._until)]
         seen: list[tuple[Candidate, Followed]] = []
-        for found in find_candidates(self._spectrogram, survey, settled):
+        for found in find_candidates(self._spectrogram, survey, [t.latest.band for t in settled], due):
             around = [track for outer, track in seen if outer.covers(found)]
             if found.end <= since or any(track.explains(found) for track in around):
                 continue
