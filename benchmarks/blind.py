@@ -21,9 +21,9 @@ _RATE = 2.4e6
 _CENTRES = {"QPSK": -0.35, "GFSK": -0.17, "FM": 0.06, "16QAM": 0.2, "OFDM": 0.37}
 
 
-def band(count: int, start: float = 0) -> np.ndarray:
+def band(count: int, start: float = 0, seed: int = 1) -> np.ndarray:
     """The signals begin at that share of it."""
-    scene = Scene(count, np.random.default_rng(1), plain=True)
+    scene = Scene(count, np.random.default_rng(seed), plain=True)
     for label, centre in _CENTRES.items():
         scene.add(label, centre, 0.05, 20, (start, 1))
     return scene.samples() + np.complex64(0.3)
@@ -67,6 +67,20 @@ def files(path: Path, samples: np.ndarray) -> None:
     )
 
 
+def other_bands() -> None:
+    """Each has other pulses, audio and OFDM. A faster radio's windows are longer, and its looks rarer."""
+    for seed in (1, 101, 102, 103):
+        samples = np.resize(band(2**21, seed=seed), 2**26)
+        for rate in (_RATE, 20e6):
+            work = partial(amc.classify, samples, rate)
+            speed = len(samples) / best_seconds(work, time.perf_counter, runs=2) / 1e6
+            report(
+                f"Band {seed}, as from a radio at {rate / 1e6:g} MS/s",
+                f"{speed:.1f} MS/s",
+                target=f"{len(work())} results",
+            )
+
+
 def first_labels(path: Path) -> None:
     """Five signals start at once, at several places in a window, in a stream that runs at its real rate."""
 
@@ -101,6 +115,7 @@ def main() -> None:
         report("Real time at 2.4 MS/s, the whole flowgraph", f"{load:.2f} of a core", target="0.25")
         files(path, np.fromfile(path, np.complex64))
         first_labels(path)
+    other_bands()
 
 
 if __name__ == "__main__":

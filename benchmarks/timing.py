@@ -1,6 +1,5 @@
 """How every benchmark times its work and prints its line."""
 
-import os
 import subprocess
 import sys
 import time
@@ -21,11 +20,15 @@ def report(name: str, figure: str, ratio: float | None = None, target: str = "")
     print(f"  {name:<52}{figure:>24}{f'{ratio:.1f}x' if ratio else '':>9}  {target}".rstrip(), flush=True)
 
 
+# A process inherits its parent's peak memory, so a small one stands between.
+_LAUNCHER = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
+
+
 def run_process(*arguments: object) -> tuple[float, float]:
     """Runs Python with these arguments. Returns its wall time in seconds, and its peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{process.args!r} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    seconds, megabytes = map(float, subprocess.check_output(command).split())
+    return seconds, megabytes

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 from gr_amcdistill.receiver.detect import Candidate, find_candidates
 from gr_amcdistill.receiver.extract import MIN_SYMBOLS, exact_times, look_times
@@ -17,6 +20,8 @@ _POWER_STEP = 2.5
 _THOROUGH_FRAMES = 4  # of a signal that has ended, since no later look will add to them
 _FULL_LOOK_SYMBOLS = 3600  # Until a signal has had so many, each look goes back to its start.
 
+_thread_pools = cache(ThreadpoolController)
+
 
 class Watch:
     def __init__(self, spectrogram: Spectrogram, judges: Judges, sample_rate: float) -> None:
@@ -27,12 +32,14 @@ class Watch:
     def advance(self, survey: Survey, stream_end: float | None) -> Iterator[tuple[Track, bool]]:
         """Takes in a window, some of which it may have had. Gives each track to report, and whether it has ended."""
         since, self._until = self._until, stream_end or self._spectrogram.time(survey.last - 0.5)
-        if self._until - since < 3 * self._spectrogram.hop:  # Too little is new to tell anything.
-            for track in self._tracks:
-                track.end = self._until if track.end >= since else track.end
-        else:
-            self._follow(survey, since, ending=stream_end is not None)
-        return self._reports(ending=stream_end is not None)
+        # Our matrices are small, and after each the BLAS's idle threads would spin for longer than a window lasts.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            if self._until - since < 3 * self._spectrogram.hop:  # Too little is new to tell anything.
+                for track in self._tracks:
+                    track.end = self._until if track.end >= since else track.end
+            else:
+                self._follow(survey, since, ending=stream_end is not None)
+            yield from self._reports(ending=stream_end is not None)
 
     def _follow(self, survey: Survey, since: float, ending: bool) -> None:
         opening, closing = self._spectrogram.time(survey.first), self._spectrogram.time(survey.last - 1)
