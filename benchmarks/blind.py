@@ -4,6 +4,7 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -21,11 +22,11 @@ _RATE = 2.4e6
 _CENTRES = {"QPSK": -0.35, "GFSK": -0.17, "FM": 0.06, "16QAM": 0.2, "OFDM": 0.37}
 
 
-def band(count: int, start: float = 0, seed: int = 1) -> np.ndarray:
-    """The signals begin at that share of it."""
+def band(count: int, start: float = 0, seed: int = 1, late: Collection[str] = ()) -> np.ndarray:
+    """The `late` signals begin at that share of it."""
     scene = Scene(count, np.random.default_rng(seed), plain=True)
     for label, centre in _CENTRES.items():
-        scene.add(label, centre, 0.05, 20, (start, 1))
+        scene.add(label, centre, 0.05, 20, (start * (label in late), 1))
     return scene.samples() + np.complex64(0.3)
 
 
@@ -81,19 +82,25 @@ def other_bands() -> None:
             )
 
 
+def delay(path: Path, start: int, late: list[str]) -> float:
+    """Until each late signal has been reported, in a stream that runs at its real rate."""
+    band(3 * 2**19, start / (3 * 2**19), late=late).tofile(path)
+    chain, heard = played(path, 3 * 2**19 / _RATE, paced=True), dict[str, int]()
+
+    def note(result: dict) -> None:
+        label = min(_CENTRES, key=lambda label: abs(_CENTRES[label] - result["offset_hz"] / _RATE))
+        heard.setdefault(label, chain[-1].nitems_written(0))
+
+    in_flowgraph(*chain, realtime=True, on_result=note)
+    return (max(heard[label] for label in late) - start) / _RATE
+
+
 def first_labels(path: Path) -> None:
-    """Five signals start at once, at several places in a window, in a stream that runs at its real rate."""
-
-    def note(heard: dict[int, int], throttle: gr.basic_block, result: dict) -> None:
-        heard.setdefault(result["id"], throttle.nitems_written(0))
-
-    delays = []
-    for start in (2**19 + 1000, 2**19 + 2**17, 3 * 2**18 - 20_000, 3 * 2**18 - 2000, 3 * 2**18 - 200):
-        band(2**21, start / 2**21).tofile(path)
-        chain, heard = played(path, 2**21 / _RATE, paced=True), dict[int, int]()
-        in_flowgraph(*chain, realtime=True, on_result=partial(note, heard, chain[-1]))
-        delays.append((sorted(heard.values())[len(_CENTRES) - 1] - start) / _RATE)
-    report("From their start to the last of five first labels", f"{1e3 * max(delays):.0f} ms", target="250 ms")
+    starts = (2**19 + 1000, 2**19 + 2**17, 3 * 2**18 - 20_000, 3 * 2**18 - 2000, 3 * 2**18 - 200)
+    for name, groups in (("one beside four", [[label] for label in _CENTRES]), ("five at once", [list(_CENTRES)])):
+        delays = 1e3 * np.array([delay(path, start, late) for start in starts for late in groups])
+        figure = f"{np.median(delays):.0f}, at worst {delays.max():.0f} ms"
+        report(f"From start to first label, {name}", figure, target="250 ms")
 
 
 def main() -> None:

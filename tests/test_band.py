@@ -13,6 +13,7 @@ import waveforms as made
 from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.spectrogram import Spectrogram
 from gr_amcdistill.receiver.stream import Receiver
+from gr_amcdistill.receiver.transients import find_regions
 from helpers import noise
 from waveforms import moved
 
@@ -205,6 +206,25 @@ def test_noise_that_repeats_otherwise_is_not_ofdm(kind):
         sent = sent + 0.4 * np.roll(sent, 5000)
     for start in range(0, COUNT - 6000, {"echo": COUNT, "loop": 3000, "repeated preamble": 17_000}[kind]):
         sent[start + 3000 : start + 6000] = sent[start : start + 3000]
-    found = labels(heard(sent))
-    assert "UNKNOWN" in found
-    assert "OFDM" not in found
+    assert max(result["probabilities"]["OFDM"] for result in heard(sent)) < 0.2
+
+
+@pytest.mark.usefixtures("instruction_set")
+def test_the_spectrogram_is_scipys():
+    samples = noise(2**14, seed=3).astype(np.complex64)
+    spectrogram, rows = Spectrogram.of_whole(samples)
+    size = spectrogram.size
+    cells = signal.stft(samples.astype(complex), nperseg=size, return_onesided=False)[2].T * size / 2
+    away_from_dc = abs(np.arange(size) - size // 2) > 1
+    expected = np.fft.fftshift(abs(cells[:rows]) ** 2, axes=1)[:, away_from_dc]
+    assert spectrogram.power(0, rows)[:, away_from_dc] == pytest.approx(expected, rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize(("rows", "bins", "rise"), [(2, 4, 60), (32, 4, 5), (2, 64, 5), (32, 64, 2.2)])
+def test_a_burst_of_any_shape_is_one_region(rows, bins, rise):
+    power = np.random.default_rng(0).exponential(size=(129, 512)).astype(np.float32)
+    steady, held = np.ones(512), np.zeros(512, bool)
+    assert find_regions(power, steady, 100, held) == []
+    power[64 : 64 + rows, 256 : 256 + bins] = rise
+    assert find_regions(power, steady, 100, held) == [(64, 64 + rows, 256, 256 + bins)]

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,6 +17,7 @@ from gr_amcdistill.receiver.tracks import Result
 from gr_amcdistill.recordings.recording import check_frequency, check_sample_rate
 
 _ENDED = pmt.intern("ended")
+_LONGEST_REST = 0.025  # seconds
 
 
 class signal_classifier(gr.hier_block2):
@@ -43,7 +45,7 @@ class signal_classifier(gr.hier_block2):
             self._model, self._outlet.publish, check_sample_rate(sample_rate), check_frequency(frequency)
         )
         self._feed = Feed(receiver, realtime)
-        self._inlet = _Inlet(self._feed, self._outlet)
+        self._inlet = _Inlet(self._feed, self._outlet, realtime)
         self.message_port_register_hier_out("results")
         self.connect(self, self._inlet)
         self.msg_connect(self._outlet, "results", self, "results")
@@ -105,9 +107,11 @@ class _Outlet(gr.basic_block):
 
 
 class _Inlet(Block):
-    def __init__(self, feed: Feed, outlet: _Outlet) -> None:
+    buffer_samples = 2**19
+
+    def __init__(self, feed: Feed, outlet: _Outlet, realtime: bool) -> None:
         super().__init__("signal_classifier", complex_ports(1, 1), None)
-        self._feed, self._outlet = feed, outlet
+        self._feed, self._outlet, self._realtime = feed, outlet, realtime
         self.settings: deque[dict[str, Any]] = deque()  # Setters wait for nothing, as `on_result` may call them.
 
     def process(self, inputs: Buffers, outputs: Buffers) -> int:
@@ -121,6 +125,9 @@ class _Inlet(Block):
                 feed.restart(*tuning(tags, feed.sample_rate, feed.frequency))
             feed.push(piece)
         self.consume_each(len(inputs[0]))
+        # A radio's small pieces would each cost a call. While they gather, most of the buffer stays free.
+        if self._realtime and len(inputs[0]) < (gathered := self.buffer_samples // 4):
+            time.sleep(min(_LONGEST_REST, min(feed.lacking, gathered) / feed.sample_rate))
         return 0
 
     def finish(self) -> None:

@@ -65,13 +65,17 @@ def find_candidates(
         return Band(((middle + cut - 0.5) / size) % 1 - 0.5, width / size)
 
     levelled, held = steady.copy(), np.zeros(len(steady), bool)
-    for each in settled:
-        if kept := _held_bins(power, ((each.centre + 0.5) * size + 0.5 - cut) % size, each.width * size):
-            bins, level = kept
-            held[bins] = True
-            if each not in due:  # Its lines and ripples would be found, and grouped again, in every window.
-                levelled[bins] = level
+    steadily_on = {
+        each: kept
+        for each in settled
+        if (kept := _held_bins(power, ((each.centre + 0.5) * size + 0.5 - cut) % size, each.width * size))
+    }
+    for each, (bins, level) in steadily_on.items():
+        if each not in due:  # Its lines and ripples would be found, and grouped again, in every window.
+            levelled[bins] = level
     humps = find_humps(levelled, averaged, size)
+    for each, (bins, _) in steadily_on.items():
+        held[bins] |= each not in due or any(band(hump.middle, hump.width).resembles(each) for hump in humps)
     known = [hump for hump in humps if any(band(hump.middle, hump.width).resembles(other) for other in settled)]
     humps = [h for h in humps if h in known or not any(k.low <= h.low and h.high <= k.high for k in known)]
     boxes: list[Box] = []
@@ -133,7 +137,9 @@ def _stirs(power: np.ndarray, region: Region, hump: Hump, held: np.ndarray) -> b
         return near
     cells, free = power[region.first : region.last, region.low : region.high], ~held[region.low : region.high]
     share = (cells.mean(axis=0)[free].sum() - free.sum() * hump.floor) / hump.power
-    return share < 0.1 if len(cells) <= 4 else near and len(cells) < len(power) / 6 and share < 0.02
+    if len(cells) <= 4:
+        return share < (1 if touches else 0.1)
+    return near and len(cells) < len(power) / 6 and share < 0.02
 
 
 def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:

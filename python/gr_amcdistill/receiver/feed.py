@@ -23,7 +23,7 @@ class Feed:
         self._receiver = receiver
         self._worker = ThreadPoolExecutor(1) if realtime else None
         self._jobs: deque[tuple[Future[None], int]] = deque()  # with the samples that each holds
-        self._backlog = self._gap = 0
+        self._backlog = self._gap = self._pushed = 0
 
     def push(self, samples: np.ndarray) -> None:
         self._collect(wait=False)
@@ -34,12 +34,19 @@ class Feed:
             return
         if self._gap:
             self.restart(self.sample_rate, self.frequency)
+        self._pushed += len(samples)
         self._run(partial(self._receiver.push, samples.copy() if self._worker else samples), len(samples))
 
     def restart(self, sample_rate: float, frequency: float | None) -> None:
         self.sample_rate, self.frequency = check_sample_rate(sample_rate), frequency
         self._run(partial(self._receiver.restart, sample_rate, frequency, self._gap))
-        self._gap = 0
+        self._gap = self._pushed = 0
+
+    @property
+    def lacking(self) -> int:
+        """The samples to come before the receiver has anything more to do."""
+        window = window_length(self.sample_rate)
+        return window - self._pushed % window
 
     def finish(self) -> None:
         self.restart(self.sample_rate, self.frequency)

@@ -49,7 +49,9 @@ class Watch:
         seen: list[tuple[Candidate, Followed]] = []
         for found in find_candidates(self._spectrogram, survey, [t.latest.band for t in settled], due):
             around = [track for outer, track in seen if outer.covers(found)]
-            if found.end <= since or any(track.explains(found) for track in around):
+            # A box with no name cannot take over a signal that has one.
+            owners = [t for t in around if t.is_named or not any(known.fit(found) for known in going_on)]
+            if found.end <= since or any(track.explains(found) for track in owners):
                 continue
             parts = [
                 t.latest
