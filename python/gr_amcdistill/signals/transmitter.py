@@ -152,7 +152,11 @@ class Transmitter:
             label, spacing, rolloff = kind
             shape = Shape(spacing, rolloff, s.sample_rate, s.audio)
             waveform, made = self._running.get(kind) or (modulator(label)(shape, generators[label]), 0)
-            samples[rows] = waveform(len(rows) * s.frame_length).reshape(len(rows), -1)
+            sent = waveform(len(rows) * s.frame_length).reshape(len(rows), -1)
+            if len(kinds) == 1:
+                samples = sent
+            else:
+                samples[rows] = sent
             elapsed[rows] = made + np.arange(len(rows)) * s.frame_length
             self._running[kind] = waveform, made + len(rows) * s.frame_length
 
