@@ -56,7 +56,7 @@ class Attacker:
         if attack in PATTERNS:
             shifts = self._rng.integers(length, size=(count, 1))
             unit = self.noise(count) if attack == "noise" else self.pattern[(shifts + np.arange(length)) % length]
-            return unit * np.sqrt(power / 10 ** (spr_db / 10), dtype=np.float32)[:, None]
+            return (frames != 0) * unit * np.sqrt(power / 10 ** (spr_db / 10), dtype=np.float32)[:, None]
         if attack == "transfer":
             places = np.array([self._surrogate.classifier.labels.index(label) for label in self.classifier.labels])
             return self._surrogate.perturbations("pgd", spr_db, frames, places[labels], power)

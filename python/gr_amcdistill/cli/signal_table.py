@@ -16,11 +16,10 @@ def signal_row(result: dict[str, Any], sample_rate: float | None) -> dict[str, s
     from gr_amcdistill.receiver.display import percent
 
     def time(samples: int) -> str:
-        return (
-            f"{samples / sample_rate:.{4 + max(0, len(str(int(samples / sample_rate))) - 1)}g} s"
-            if sample_rate
-            else f"{samples:,}"
-        )
+        if not sample_rate:
+            return f"{samples:,}"
+        seconds = samples / sample_rate
+        return f"{seconds:.{3 + (seconds >= 1) * len(str(int(seconds)))}g} s"
 
     return {
         "Start": time(result["start_sample"]),

@@ -18,6 +18,11 @@ def against_truth(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     return leads, leads.amax(1)
 
 
+def not_padding(frames: Tensor) -> Tensor:
+    """[N, frame_length, 1]. Zeros that fill up a short frame were never on the air, so no attack reaches them."""
+    return frames.any(2, keepdim=True)
+
+
 def _size(change: Tensor) -> Tensor:
     """The root mean square of each frame's I and Q values."""
     return change.square().mean((1, 2), keepdim=True).sqrt().clamp(min=1e-30)
@@ -75,6 +80,7 @@ class Pgd:
         bound = perturbation_bound(power, self.spr_db).to(frames.device)[:, None, None]
         # Changes are counted in bounds, so that every frame has the same limits.
         worst, worst_lead = torch.zeros_like(frames), torch.full_like(bound, -torch.inf)
+        bound = bound * not_padding(frames)
         for _ in range(self.restarts):
             change = torch.zeros_like(frames)
             if self.random_start:

@@ -8,7 +8,7 @@ from torch.nn.functional import softplus
 from gr_amcdistill.datasets.format import Batch
 from gr_amcdistill.progress import Progress
 from gr_amcdistill.signals.power import perturbation_bound
-from gr_amcdistill.training.attacks import against_truth
+from gr_amcdistill.training.attacks import against_truth, not_padding
 from gr_amcdistill.training.examples import as_complex, as_pairs
 
 _STEPS, _BATCH_FRAMES, _LEARNING_RATE = 300, 128, 0.1
@@ -34,7 +34,7 @@ def universal_pattern(
     for step in range(_STEPS):
         rows = torch.randint(len(frames), (_BATCH_FRAMES,), generator=rng)
         shifts = torch.randint(length, (_BATCH_FRAMES, 1), generator=rng)
-        shifted = pattern()[(shifts + torch.arange(length)) % length]
+        shifted = pattern()[(shifts + torch.arange(length)) % length] * not_padding(frames[rows])
         leads, _ = against_truth(network(frames[rows] + bounds[rows] * shifted), truth[rows])
         # A frame that is already wrong has no more to give.
         loss = softplus(-leads.logsumexp(1)).clamp(max=8).mean()
