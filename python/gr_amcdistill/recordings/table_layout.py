@@ -63,7 +63,7 @@ def find_layout(path: Path, head: list[Line]) -> tuple[Layout, int]:
                 # pandas heads its columns 0, 1...
                 is_counting = [cell for cell in layout.cells(texts[0]) if cell] in (["0", "1"], ["0", "1", "2"])
                 return layout, first + (is_counting and all(re.search(r"\d\.\d", text) for text in texts[1:]))
-    raise AmcError(f"{path} has no rows of numbers in its first {len(head)} lines.")
+    raise AmcError(f"{path} has no rows of numbers near its start.")
 
 
 def _fitting(plain: Layout, texts: list[str]) -> Layout | None:
