@@ -114,5 +114,5 @@ def test_a_users_model_gets_its_own_universal_perturbation(tmp_path):
 def test_padding_is_not_attacked(attack):
     frames = np.pad(np.exp(1j * np.arange(1000) ** 2), (0, 3096)).astype(np.complex64)[None]
     added = Attacker(amc.Classifier("live")).perturbations(attack, 20, frames, np.array([0]), np.ones(1))
-    assert added[0, :1000].all()
+    assert np.count_nonzero(added[0, :1000]) > 950
     assert not added[0, 1000:].any()

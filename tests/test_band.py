@@ -136,8 +136,9 @@ def test_memory_stays_flat_and_a_steady_signal_keeps_its_id():
     receiver = Receiver(Judges(), lambda result: ids.add(result["id"]), 2.4e6)
     tracemalloc.start()
     for _ in range(16):
-        receiver.push(samples)
-        receiver.wait()
+        for window in np.split(samples, 4):  # One at a time, or the threads' timing would decide on a spare buffer.
+            receiver.push(window)
+            receiver.wait()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert ids == set(range(5))
@@ -228,3 +229,34 @@ def test_a_burst_of_any_shape_is_one_region(rows, bins, rise):
     assert find_regions(power, steady, 100, held) == []
     power[64 : 64 + rows, 256 : 256 + bins] = rise
     assert find_regions(power, steady, 100, held) == [(64, 64 + rows, 256, 256 + bins)]
+
+
+@pytest.mark.parametrize(("size", "carriers", "prefix"), [(8192, 6816, 1024), (1024, 600, 72)])
+def test_wide_ofdm_on_a_dc_spike(size, carriers, prefix):
+    assert labels(heard(made.ofdm(2**18, size, carriers, prefix) + 0.3, offset=0, variance=0.2)) == ["OFDM"]
+
+
+def test_a_row_of_channels_is_not_ofdm():
+    sent = sum(moved(np.roll(made.pi4_dqpsk(COUNT, 40), 999 * n), 0.035 * n) for n in range(5))
+    results = heard(sent)
+    assert [round(result["offset_hz"], -3) for result in results] == [170e3 + 35e3 * n for n in range(5)]
+    assert set(labels(results)) - {"UNKNOWN"} == {"QPSK"}
+
+
+def test_noise_under_one_step_of_the_converter_is_nothing():
+    levels = np.round(noise(2**19, 0.125).astype(np.complex64).view(np.float32) + 127.8) - 127.5
+    assert amc.classify(levels.view(np.complex64), 2.4e6) == []
+
+
+@pytest.mark.parametrize("hertz_a_second", [60, 300])
+def test_a_beacon_under_doppler_is_a_carrier(hertz_a_second):
+    sent = np.exp(1j * np.pi * hertz_a_second * (np.arange(2**20) / 240e3) ** 2)
+    assert labels(heard(sent, variance=0.25, rate=240e3)) == ["CW"]
+
+
+def test_many_brief_bursts_are_that_many_results():
+    sent = np.zeros((14, 72_000), complex)
+    sent[:, 30_000:32_400] = made.fsk(14 * 2400, 8, 0.5, bandwidth_time=0.5).reshape(14, -1)
+    results = heard(sent.ravel(), variance=0.008, rate=8e6)
+    assert [result["start_sample"] // 72_000 for result in results] == list(range(14))
+    assert max(result["sample_count"] for result in results) < 8000

@@ -81,7 +81,11 @@ def test_an_overflow_starts_afresh_and_clipping_is_reported(folder):
 def test_the_table_runs_in_a_terminal_until_it_is_interrupted(folder):
     screen, terminal = pty.openpty()
     arguments = [sys.executable, "-m", "gr_amcdistill", *listening(folder)]
-    with subprocess.Popen(arguments, stdout=terminal, env=os.environ | {"TERM": "xterm", "COLUMNS": "80"}) as process:
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
+    # Tests that run as a background job would pass their deafness to Ctrl-C on.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(arguments, stdout=terminal, env=environment) as process:
+        signal.signal(signal.SIGINT, before)
         os.close(terminal)
         shown = b""
         while not re.search(rb"433\.6[67]\d* MHz.*QPSK", shown):

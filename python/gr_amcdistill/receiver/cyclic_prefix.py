@@ -20,7 +20,11 @@ def has_cyclic_prefix(spectrogram: Spectrogram, candidate: Candidate, stretch: S
     start, end = max(candidate.start, middle - reach), min(candidate.end, middle + reach)
     if end - start > 1.3 * stretch.duration:
         stretch = alone(extracted(spectrogram, candidate, start, end)[0], candidate.band)
-    samples = stretch.samples / (abs(stretch.samples) + np.float32(1e-9))
+    # A DC spike or a spur repeats at every lag.
+    bins = stretch.around(0, len(stretch.spectrum))
+    power = squared(bins)
+    samples = stretch.from_bins(bins * (power < 40 * power.mean()), 0).samples
+    samples = samples / (abs(samples) + np.float32(1e-9))
     lags = np.arange(_SHORTEST_LAG, len(samples) // 3)
     if len(lags) < 16:
         return False

@@ -91,6 +91,7 @@ def find_candidates(
     if len(regions) > _MOST_BOXES:
         regions.sort(key=lambda region: -power[region.first : region.last, region.low : region.high].sum())
     bursts = [box for region in regions[:_MOST_BOXES] for box in _bursts(power, region, steady, size, real)]
+    boxes = [box for box in boxes if not _is_slice(power, box, regions)]
     steady_boxes = set(boxes)
     boxes = with_swings(power, boxes, bursts)
     boxes = sorted(boxes, key=lambda box: -box.hump.power * box.rows)[:_MOST_BOXES]
@@ -140,6 +141,23 @@ def _stirs(power: np.ndarray, region: Region, hump: Hump, held: np.ndarray) -> b
     if len(cells) <= 4:
         return share < (1 if touches else 0.1)
     return near and len(cells) < len(power) / 6 and share < 0.02
+
+
+def _is_slice(power: np.ndarray, box: Box, regions: list[Region]) -> bool:
+    """Whether it is only a ripple in the mean spectrum of far wider bursts, and is off between them."""
+    hump, bins = box.hump, bins_of(box.hump)
+    wider = [r for r in regions if r.low < hump.high and hump.low < r.high and r.high - r.low > 4 * hump.width]
+    if not wider:
+        return False
+    series, between = power[:, bins].sum(axis=1, dtype=float), np.zeros(len(power), bool)
+    between[box.first : box.last] = True
+    share = 0.0
+    for region in wider:
+        rows = slice(region.first, region.last)
+        between[max(0, region.first - 1) : region.last + 1] = False
+        share += series[rows].sum() / (power[rows, region.low : region.high].sum() + 1e-300) / len(wider)
+    left = series[between].mean() - hump.floor * (bins.stop - bins.start) if between.any() else np.inf
+    return share < 0.2 and left < 0.1 * hump.power
 
 
 def _calm(box: Box, regions: list[Region]) -> tuple[int, int]:

@@ -16,6 +16,7 @@ OVERSAMPLING = 2  # of a frame, against its signal's band
 MIN_SYMBOLS = 24
 _PIECE_SYMBOLS = 10_000
 _ROOM = 2.4  # of an extract, likewise
+_WIDE, _LEAST_CARRIER = 0.2, 0.3  # shares of the sample rate, and of a signal's power
 _COARSE_BINS = 24  # A narrower band is measured again, more finely than the spectrogram can.
 _LEAST_BINS = 100  # of a frame's band, so that a bare carrier's frame is not a few samples
 _NEIGHBOUR_LEVEL = 0.02  # beside a signal's band, against the level in it; its own sidelobes are lower
@@ -26,7 +27,7 @@ def exact_times(spectrogram: Spectrogram, candidate: Candidate, starts: bool, en
     if not candidate.snr:
         return candidate
     reach, (start, end) = 2 * spectrogram.hop, candidate[:2]
-    if end - start < 3 * reach:
+    if end - start < 6 * reach:
         start, end = _loudest(spectrogram.extract(start - reach, end + reach, *candidate.band))
         return candidate._replace(start=start if starts else candidate.start, end=end if ends else candidate.end)
     if starts:
@@ -80,14 +81,14 @@ def extracted(spectrogram: Spectrogram, candidate: Candidate, start: float, end:
     band = candidate.band
     stretch = spectrogram.extract(start, end, band.centre, _ROOM * band.width)
     samples = stretch.samples
-    if (
-        0.04 * band.width + 0.5 / spectrogram.size
-        < abs(band.centre)
-        < 0.5 / stretch.step + abs(stretch.centre - band.centre)
-    ):
-        # A carrier at the signal's own centre is not the receiver's DC spike, and stays.
+    centred = abs(band.centre) <= 0.04 * band.width + 0.5 / spectrogram.size
+    wide = band.width > _WIDE and candidate.snr
+    if (wide or not centred) and abs(band.centre) < 0.5 / stretch.step + abs(stretch.centre - band.centre):
         zero = np.exp(-2j * np.pi * stretch.centre * stretch.step * np.arange(len(samples))).astype(np.complex64)
-        samples = samples - zero * (np.vdot(zero, samples) / len(samples))
+        spike = np.vdot(zero, samples) / len(samples)
+        # What may be the signal's own carrier stays.
+        if not centred or abs(spike) ** 2 < _LEAST_CARRIER * squared(samples).mean():
+            samples = samples - zero * spike
     scale = math.sqrt(float(squared(samples).mean(dtype=float))) + 1e-30
     stretch = replace(stretch, samples=samples / np.float32(scale))
     if candidate.is_real and band.centre > band.width / 4:

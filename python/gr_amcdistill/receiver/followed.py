@@ -9,6 +9,7 @@ from gr_amcdistill.signals.labels import UNKNOWN
 
 SURE = 0.8
 _FAINT = 0.03  # of a signal's power: less in its band is a spur, and does not keep it going
+_CHANNEL_SNR = 4  # above the valleys beside it
 _SPEECH_PAUSE = 1.5  # seconds
 # What is not named must stand out, and for long enough, to be reported. Noise must do so the more.
 _UNKNOWN_SNR, _UNKNOWN_SYMBOLS = 2, 150
@@ -23,6 +24,7 @@ class Followed(Track):
         super().__init__(candidate.start, candidate.end)
         self.latest, self.looked_power = candidate, candidate.power
         self._sample_rate, self._hop = sample_rate, hop
+        self.arrived, self._arrival_band = -math.inf, candidate.band  # when it last drifted, and to where
         self.is_backdrop = False  # to other signals, or only a part of one; it matters only while it has no name
         self.is_outdone = False  # by a surer name for the same signal in another band
         self._hidden_by: Followed | None = None  # a wider one, which made it a backdrop or outdid it
@@ -71,6 +73,8 @@ class Followed(Track):
             self.latest = self.latest._replace(calm=(-math.inf, math.inf))
         else:
             self.latest = found
+            if not self.is_restless and found.band.distance(self._arrival_band) > 0.3 * found.band.width:
+                self.arrived, self._arrival_band = found.start, found.band
         self.start, self.end = min(self.start, found.start), max(self.end, found.end)
 
     def cut(self, time: float) -> "Followed":
@@ -89,12 +93,17 @@ class Followed(Track):
         # In doubt, it may be the noise around a signal.
         own = self.latest
         share = inner.power * (inner.end - inner.start) / (own.power * (own.end - own.start))
+        if self.label == "OFDM" and not inner.is_line and inner.snr > _CHANNEL_SNR and share > 0.03:
+            return False  # A row of channels looks like OFDM too.
         aside = inner.band.width < 0.25 * own.band.width < 2 * own.band.distance(inner.band)
         return inner.is_line or share < (0.5 if self.certainty < SURE else 0.85 if aside else math.inf)
 
     def rank(self, inner: "Followed") -> None:
         """Settles whether it is the signal, or one that it covers is."""
-        if self.is_named and (inner.certainty > max(SURE, self.certainty - 0.02) or not self.latest.snr):
+        surer = inner.certainty > max(SURE, self.certainty - 0.02)
+        if self.label == "OFDM" and self.certainty > SURE:  # Its own parts between an echo's nulls are OFDM too.
+            surer = inner.certainty > 0.9 and inner.label != "OFDM"
+        if self.is_named and (surer or not self.latest.snr):
             self.is_outdone = True
         elif self.is_named:
             inner.is_outdone, inner._hidden_by = True, self
@@ -118,16 +127,13 @@ class Followed(Track):
         if self.number is not None and other.number is not None:
             return False
         band, gap = self.latest.band, max(other.start - self.end, self.start - other.end)
-        if gap > max(self.pause, other.pause) or not band.holds(other.latest.band, 0.1 * band.width):
+        strong = other.latest.power > 0.15 * self.latest.power  # A faint sliver's long pause joins nothing.
+        if gap > max(self.pause, other.pause * strong) or not band.holds(other.latest.band, 0.1 * band.width):
             return False
         if self.is_restless:
             spur = other.latest.is_line and other.latest.power < _FAINT * self.latest.power and self.label != "SSB-AM"
             return not spur and (other.is_restless or other.label in ("CW", UNKNOWN, ""))
-        return (
-            other.latest.is_line
-            and other.end < self.start + self.pause
-            and other.latest.power > 0.15 * self.latest.power
-        )
+        return other.latest.is_line and other.end < self.start + self.pause and strong
 
     def check_for_splatter(self, own: Candidate, others: list[Candidate]) -> None:
         """What is weak beside a strong signal, and only while that is on, needs a sure name of its own."""

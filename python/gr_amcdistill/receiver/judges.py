@@ -1,7 +1,7 @@
 """The two models of the blind path, and how their answers combine."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -16,7 +16,7 @@ from gr_amcdistill.signals.labels import NOISE, UNKNOWN, candidates
 
 # How much likelier a linear signal is than another to give a known constellation, and to give none.
 _ODDS_OF_CONSTELLATION, _ODDS_OF_NONE = 8, 0.4
-_ODDS_OF_PREFIX = 50  # that noise with a cyclic prefix is OFDM
+_MOVED = 0.98  # how far a second opinion is trusted
 _UNNAMED_LINEAR = 0.6  # of those that give none: the share whose constellation is not among the classes
 
 
@@ -72,13 +72,15 @@ class Judges:
     def linear_share(self, probabilities: np.ndarray) -> float:
         return float(probabilities[:, self._linear].sum(axis=1).mean())
 
-    def noise_share(self, probabilities: np.ndarray) -> float:
-        return float(probabilities[:, -1].mean())
+    def share(self, probabilities: np.ndarray, label: str) -> float:
+        return float(probabilities[:, np.array(self._labels) == label].sum(axis=1).mean())
 
-    def with_cyclic_prefix(self, probabilities: np.ndarray) -> np.ndarray:
-        """What seemed to be noise is OFDM, if that is a class."""
-        odds = np.where(np.array(self._labels) == "OFDM", _ODDS_OF_PREFIX * probabilities[:, -1:], 0)
-        return (probabilities + odds) / (1 + odds.sum(axis=1, keepdims=True))
+    def moved(self, probabilities: np.ndarray, gives: Callable[[str], bool], label: str) -> np.ndarray:
+        """Nearly all that some classes have goes to that one, if it is a class."""
+        if label not in self._labels:
+            return probabilities
+        given = _MOVED * probabilities * [gives(each) for each in self._labels]
+        return probabilities - given + given.sum(axis=1, keepdims=True) * (np.array(self._labels) == label)
 
     def half_linear(self, probabilities: np.ndarray) -> np.ndarray:
         return (probabilities + self._linear / self._linear.sum()) / 2

@@ -5,17 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gr_amcdistill.receiver.bands import Band
-from gr_amcdistill.receiver.cyclic_prefix import has_cyclic_prefix
 from gr_amcdistill.receiver.detect import Candidate
 from gr_amcdistill.receiver.evidence import Evidence
 from gr_amcdistill.receiver.extract import alone, extracted, snr_beside, waveform_frames
 from gr_amcdistill.receiver.judges import Judges
 from gr_amcdistill.receiver.keying_rate import keying_rate
 from gr_amcdistill.receiver.linear import recovered
+from gr_amcdistill.receiver.second_opinions import corrected
 from gr_amcdistill.receiver.spectrogram import Spectrogram
 
 _WORTH_RECOVERING = 0.04  # the waveform model's probability that a signal is linear
-_WORTH_SEARCHING = 0.15  # and that it is noise
 
 
 class Sighting(NamedTuple):
@@ -38,10 +37,7 @@ def look(
     stretch, candidate = extracted(spectrogram, candidate, *times)
     own, length = alone(stretch, candidate.band), judges.waveform.frame_length
     frames = waveform_frames(own, length, most)
-    of_waveform = judges.of_waveform(frames)
-    if judges.noise_share(of_waveform) > _WORTH_SEARCHING and has_cyclic_prefix(spectrogram, candidate, own):
-        of_waveform = judges.with_cyclic_prefix(of_waveform)
-    probabilities = of_waveform
+    probabilities = of_waveform = corrected(judges.of_waveform(frames), judges, spectrogram, candidate, own)
     lengths = np.count_nonzero(frames, axis=1)
     weight, whole_frames = lengths.sum(), lengths.sum() / length
     band, snr, found = candidate.occupied, candidate.snr, None

@@ -70,7 +70,7 @@ class Watch:
             track = self._looked_at(track, thorough=ending or ends)
             track.reveal(since)
             for outer in around:
-                if outer is not track:
+                if outer is not track and not outer.is_outdone:
                     outer.rank(track)
             for part in [other for other in self._tracks if track.absorbs(other)]:
                 if part.is_signal or part.number is not None:
@@ -97,7 +97,7 @@ class Watch:
 
     def _looked_at(self, track: Followed, thorough: bool, due: bool = False) -> Followed:
         """Returns the track that it goes on as."""
-        start, latest = max(track.start, self._spectrogram.earliest), track.latest
+        start, latest = max(track.start, track.arrived, self._spectrogram.earliest), track.latest
         stepped = abs(math.log(latest.power / track.looked_power)) > math.log(_POWER_STEP) and not track.is_restless
         if stepped or (track.looked_until - start) * latest.band.width > _FULL_LOOK_SYMBOLS:
             start = max(start, latest.start if stepped else track.looked_until)
