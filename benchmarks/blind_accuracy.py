@@ -88,7 +88,7 @@ def _chaos(rng: Rng) -> np.ndarray:
 
 
 _LATTICE = (np.arange(-3, 4)[:, None] + np.exp(1j * np.pi / 3) * np.arange(-3, 4)).ravel()
-# Training has its own versions of the first three, as UNKNOWN or as noise. It has nothing like the others.
+# Training has its own versions of the first four, as UNKNOWN or as noise. It has nothing like the others.
 STRANGERS: dict[str, Callable[[Rng], np.ndarray]] = {
     "Band-limited noise": lambda rng: _low_pass(white_noise(_COUNT, 1, rng), rng.uniform(0.04, 0.25)),
     "A comb of tones": _comb,
