@@ -150,6 +150,11 @@ def test_any_samples_give_sound_results(values, symbols):
         assert result["label"] == "UNKNOWN" or len(set(values.tolist())) > 1
 
 
+@pytest.mark.parametrize("count", [1050, 3372, 300_000])
+def test_a_stuck_converter_is_no_signal(count):
+    assert amc.classify(np.full(count, 0.5 + 0.5j), 1e3) == []
+
+
 def test_symbols_at_any_phase_and_gain():
     symbols = 700 * (random_symbols("32QAM", 2000) + noise(2000, 0.01)) * np.exp(1j + 0.002j * np.arange(2000))
     (result,) = amc.classify(symbols, symbols=True)

@@ -135,7 +135,9 @@ def mend(samples: np.ndarray) -> float:
     if not math.isfinite(peak):
         samples[~np.isfinite(samples)] = 0
         return mend(samples)
-    if not peak:
+    # A stuck converter's constant would leave the transform's rounding errors as the only signal.
+    if (samples[:64] == samples[:1]).all() and (samples == samples[:1]).all():
+        samples[:] = 0
         return 0
     # A power of two changes no digits, so gain changes nothing.
     scale = 2.0 ** -max(math.frexp(peak)[1], -126)

@@ -68,7 +68,7 @@ def _limits(averaged: float) -> np.ndarray:
 def _regions(found: np.ndarray, rows: int) -> list[Region]:
     """Rectangles around what was found, joined wherever they touch. So a chirp's sweeps are one region."""
     # Labelling is slow, and two empty columns keep things apart as well as many.
-    columns = np.flatnonzero(np.convolve(found.any(axis=0), [1, 1, 1], "same"))
+    columns = np.flatnonzero(np.convolve(found.any(axis=0), [1, 1, 1])[1:-1])
     found = found[:, columns]
     places = ndimage.find_objects(ndimage.label(found, np.ones((3, 3)))[0])
     while True:
